@@ -4,17 +4,26 @@ from cxrviewer.imaging.errors import UnreadableImage
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata, Spacing
 from cxrviewer.imaging.radiograph import Radiograph
-from cxrviewer.imaging.reading import read_radiograph
+from cxrviewer.imaging.reading import TagRow, read_radiograph, read_tags
+from cxrviewer.imaging.scanning import Failed, Found, Outcome, PassedOver, scan, study_key
 from cxrviewer.imaging.voi import Voi, VoiLut, Window
 
 __all__ = [
+    "Failed",
+    "Found",
     "Location",
     "Metadata",
+    "Outcome",
+    "PassedOver",
     "Radiograph",
     "Spacing",
+    "TagRow",
     "UnreadableImage",
     "Voi",
     "VoiLut",
     "Window",
     "read_radiograph",
+    "read_tags",
+    "scan",
+    "study_key",
 ]

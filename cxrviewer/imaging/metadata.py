@@ -1,8 +1,17 @@
 """What is known about an image besides its pixels."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import date, time
+
+# What anonymisers and hurried operators put in place of an ID or a name, for many patients alike.
+_PLACEHOLDER = re.compile(
+    r"(anon(ym[a-z]*+)?|unknown|none|null|n/?a|no|removed|redacted|de-?identified|test|temp|emergency|trauma"
+    r"|patient|name|id|[\W_0x])*+",
+    re.IGNORECASE,
+)
+_COUNTING_ID = "1234567890"  # "1" or "12345" may be someone's, but needs a real name beside it
 
 
 @dataclass(frozen=True)
@@ -33,8 +42,16 @@ class Metadata:
     orientation: tuple[str, str] | None = None
     instance_number: int | None = None
     spacing: Spacing | None = None
-    pixel_aspect: float = 1.0
+    pixel_aspect: float = 1.0  # a pixel's height over its width
+    id_issuer: str = ""
+
+    @property
+    def stated_patient(self) -> Hashable:
+        """Everything the file says about who this is. Images that differ here are never grouped."""
+        return self.patient_id, self.id_issuer, self.patient_name.casefold(), self.birth_date, self.sex
 
     @property
     def patient_key(self) -> Hashable | None:
-        return (self.patient_id, self.patient_name, self.birth_date, self.sex) if self.patient_id else None
+        """Equal for two images only when they are safely of one patient; None when the file cannot tell."""
+        is_doubtful = _COUNTING_ID.startswith(self.patient_id) and _PLACEHOLDER.fullmatch(self.patient_name)
+        return None if is_doubtful or _PLACEHOLDER.fullmatch(self.patient_id) else self.stated_patient

@@ -1,4 +1,4 @@
-"""An opened image and its grayscale pipeline."""
+"""An opened image, and the table that draws it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,16 +11,26 @@ from cxrviewer.imaging.metadata import Metadata
 from cxrviewer.imaging.voi import Floats, Voi, Window
 
 Codes = NDArray[np.unsignedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+_BAND_ROWS = 16  # numpy widens indices to 64 bits; a band of them stays in the cache, a whole film does not
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Radiograph:
+    """Immutable, so any thread may use it.
+
+    `pixels` holds codes that rise with the brightness of the default rendering, whatever the file's sign and
+    polarity. Where the file has padding or a shutter, code 0 is kept for those blank areas.
+    """
+
     location: Location
     metadata: Metadata
     pixels: Codes
-    code_values: Floats
-    presets: tuple[Voi, ...]
-    overlay: NDArray[np.bool_] | None = None
+    code_values: Floats  # the modality value of each code, NaN for the blank one
+    presets: tuple[Voi, ...]  # the default first, the automatic window last
+    overlay: Mask | None = None
+    inverted: bool = False  # high modality values are drawn dark
 
     @property
     def width(self) -> int:
@@ -30,17 +40,45 @@ class Radiograph:
     def height(self) -> int:
         return self.pixels.shape[0]
 
+    @property
+    def has_blank(self) -> bool:
+        return bool(np.isnan(self.code_values[0]))
+
     def table(self, voi: Voi | None = None, invert: bool = False) -> NDArray[np.uint8]:
-        brightness = (voi or self.presets[0]).apply(self.code_values)
-        return np.rint(255 * (1 - brightness if invert else brightness)).astype(np.uint8)
+        """The grey level of every code that the type of `pixels` can hold: one VOI transform, then one inversion."""
+        first = int(self.has_blank)
+        brightness = (voi or self.presets[0]).apply(self.code_values[first:])
+        if invert != self.inverted:
+            brightness = 1 - brightness
+        table = np.zeros(np.iinfo(self.pixels.dtype).max + 1, np.uint8)
+        table[first : len(self.code_values)] = np.rint(255 * brightness)
+        return table
 
     def window_of(self, voi: Voi) -> Window:
-        if isinstance(voi, Window):
-            return voi
-        return Window(voi.first_value + len(voi.brightness) / 2, len(voi.brightness))
+        """The linear window closest to a preset, from which a window/level drag starts."""
+        return voi.linear()
 
     def values(self, codes: Codes) -> Floats:
+        """Modality values, for statistics. Blank pixels have none, and give NaN."""
         return self.code_values[codes]
 
+    def halve(self, codes: Codes) -> Codes:
+        """The next smaller zoom level of `pixels`, or of an earlier level. An odd last row or column is dropped.
+
+        Blank pixels stay out of each mean: mixed in, they would draw a bright fringe once the reader inverts.
+        """
+        rows, columns = codes.shape[0] // 2 * 2, codes.shape[1] // 2 * 2
+        corners = [codes[row:rows:2, column:columns:2] for row in (0, 1) for column in (0, 1)]
+        total = corners[0].astype(np.uint32)
+        for corner in corners[1:]:
+            total += corner
+        count = np.maximum(sum((corner > 0).view(np.uint8) for corner in corners), 1) if self.has_blank else 4
+        return ((total + count // 2) // count).astype(codes.dtype)
+
     def render(self) -> NDArray[np.uint8]:
-        return self.table()[self.pixels]
+        """The default rendering at the file's own size, without overlay planes: what the model sees."""
+        table, rendering = self.table(), np.empty(self.pixels.shape, np.uint8)
+        for top in range(0, self.height, _BAND_ROWS):
+            band = slice(top, top + _BAND_ROWS)
+            table.take(self.pixels[band], out=rendering[band], mode="clip")
+        return rendering

@@ -1,19 +1,44 @@
-"""File to Radiograph."""
+"""Reading one file. Each format's libraries are imported when its first file is met, to keep start-up short."""
 
-import numpy as np
-from PIL import Image, ImageOps
+from typing import NamedTuple
 
 from cxrviewer.imaging.errors import UnreadableImage
 from cxrviewer.imaging.location import Location
-from cxrviewer.imaging.metadata import Metadata
+from cxrviewer.imaging.pipeline import build_radiograph
 from cxrviewer.imaging.radiograph import Radiograph
-from cxrviewer.imaging.voi import Window
+from cxrviewer.imaging.source import Source, open_source
+
+
+class TagRow(NamedTuple):
+    depth: int
+    tag: str
+    name: str
+    value: str
 
 
 def read_radiograph(location: Location) -> Radiograph:
-    try:
-        with Image.open(location.path, formats=["PNG", "JPEG"]) as image:
-            pixels = np.asarray(ImageOps.exif_transpose(image).convert("L"))
-    except OSError as error:
-        raise UnreadableImage("The file is not a readable PNG or JPEG image.") from error
-    return Radiograph(location, Metadata(), pixels, np.arange(256.0), (Window(128, 256, name="As saved"),))
+    """Open an image, or raise UnreadableImage. Safe to call from several threads at once."""
+    with open_source(location) as source:
+        return read_source(source)
+
+
+def read_source(source: Source) -> Radiograph:
+    if source.is_dicom:
+        from cxrviewer.imaging import dicom
+
+        return build_radiograph(source.location, dicom.read_image(dicom.read_header(source)))
+    if source.is_picture:
+        from cxrviewer.imaging import picture
+
+        return build_radiograph(source.location, picture.read_picture(source))
+    raise UnreadableImage(source.why_not_an_image)
+
+
+def read_tags(location: Location) -> list[TagRow]:
+    """A DICOM file's header, for a tag browser; nothing for other formats. May raise UnreadableImage."""
+    with open_source(location) as source:
+        if not source.is_dicom:
+            return []
+        from cxrviewer.imaging import dicom
+
+        return [TagRow(*row) for row in dicom.tag_rows(dicom.read_header(source))]
