@@ -8,6 +8,7 @@ from contextlib import contextmanager
 CUT_SHORT = "The file is cut short: part of the image is missing."
 DAMAGED = "The file is damaged and cannot be read."
 DAMAGED_PIXELS = "The compressed image data is damaged or cut short."
+UNKNOWN_POLARITY = "The file does not say whether it is a positive or a negative, so it is not shown."
 
 
 class UnreadableImage(Exception):

@@ -3,6 +3,7 @@
 from cxrviewer.imaging.errors import UnreadableImage
 
 MAX_PIXELS = 200_000_000
+MAX_HEADER_BYTES = 200_000_000
 MAX_FILE_BYTES = 2_000_000_000
 MAX_UNPACKED_BYTES = 20_000_000_000
 
@@ -19,6 +20,11 @@ def check_image_size(width: int, height: int) -> None:
 def check_single_frame(frames: int) -> None:
     if frames > 1:
         raise UnreadableImage(f"The file is a multi-frame image ({frames} frames); only single radiographs open.")
+
+
+def check_header_size(size: int) -> None:
+    if size > MAX_HEADER_BYTES:
+        raise UnreadableImage(f"The DICOM header is damaged, or over the limit of {MAX_HEADER_BYTES // 10**6} MB.")
 
 
 def check_file_size(size: int) -> None:

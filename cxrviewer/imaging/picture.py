@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from cxrviewer.imaging.codestream import decode_whole_jpeg, parse_codestream
-from cxrviewer.imaging.errors import DAMAGED_PIXELS, explained
+from cxrviewer.imaging.errors import DAMAGED_PIXELS, UNKNOWN_POLARITY, UnreadableImage, explained
 from cxrviewer.imaging.limits import MAX_PIXELS, check_file_size, check_image_size, check_single_frame
 from cxrviewer.imaging.metadata import Metadata
 from cxrviewer.imaging.pipeline import Samples, StoredImage, luma
@@ -18,7 +18,8 @@ from cxrviewer.imaging.source import Format, Source
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is lower than ours
 warnings.filterwarnings("ignore", module=r"PIL\.")
-logging.getLogger("imagecodecs").disabled = True
+for library in ("imagecodecs", "PIL"):
+    logging.getLogger(library).addHandler(logging.NullHandler())  # or their complaints go to the terminal
 
 _ORIENTATION, _SUBFILE_TYPE, _BITS_PER_SAMPLE, _PHOTOMETRIC, _PLANAR_CONFIGURATION = 274, 254, 258, 262, 284
 _WHITE_IS_ZERO, _SEPARATE_PLANES, _THUMBNAIL_FLAG = 0, 2, 0x1
@@ -101,6 +102,8 @@ def _decode_jpeg(data: bytes) -> Samples:
 def _decode_tiff(data: bytes) -> Samples:
     """Upright samples: Pillow turns a TIFF as it decodes it."""
     image = _open(Format.TIFF, io.BytesIO(data))
+    if _PHOTOMETRIC not in image.tag_v2:  # Pillow would take it for a negative
+        raise UnreadableImage(UNKNOWN_POLARITY)
     if image.mode.startswith(("I", "F")):
         samples = np.asarray(image)
         return samples.astype(samples.dtype.newbyteorder("="), copy=False)

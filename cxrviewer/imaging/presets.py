@@ -22,7 +22,7 @@ def automatic_window(sorted_values: Floats) -> Window:
     """Span the whole anatomy, but no marker or border whose values lie far beyond it.
 
     Fixed percentiles would clip the lungs or the spine. Instead the window grows outwards from the core of the
-    histogram, and stops only at a gap half as wide as that core.
+    histogram, and as a rule reaches both extremes.
     """
     lowest, highest = sorted_values[0], sorted_values[-1]
     # A marker or border of one value may cover any share of the image, so the extremes count only once.
@@ -32,9 +32,8 @@ def automatic_window(sorted_values: Floats) -> Window:
         return Window.between(lowest - margin, highest + margin, AUTOMATIC)
     steps = np.concatenate([[lowest], _quantiles(inner), [highest]])
     core = steps[-1 - _CORE_MARGIN] - steps[_CORE_MARGIN]
-    widest_gap = core / 2 or np.inf
-    black = _last_before_gap(steps[_CORE_MARGIN::-1], widest_gap)
-    white = _last_before_gap(steps[-1 - _CORE_MARGIN :], widest_gap)
+    black = _reach(steps[_CORE_MARGIN::-1], core)
+    white = _reach(steps[-1 - _CORE_MARGIN :], core)
     return Window.between(black, white, AUTOMATIC)
 
 
@@ -42,6 +41,8 @@ def _quantiles(sorted_values: Floats) -> Floats:
     return sorted_values[np.linspace(0, len(sorted_values) - 1, _QUANTILES).astype(int)]
 
 
-def _last_before_gap(steps: Floats, widest_gap: float) -> float:
-    gaps = np.flatnonzero(np.abs(np.diff(steps)) > widest_gap)
-    return steps[gaps[0] if gaps.size else -1]
+def _reach(outwards: Floats, core: float) -> float:
+    """The last value to include on one side: the extreme, unless that is far out and lies beyond a gap."""
+    is_far = 0 < 2 * core < abs(outwards[-1] - outwards[0])
+    gaps = np.flatnonzero(np.abs(np.diff(outwards)) > core / 2)
+    return outwards[gaps[0] if is_far and gaps.size else -1]

@@ -130,9 +130,10 @@ class _Scanner:
         return [self._admit(Found(location, dicom.describe(header.dataset)), named)]
 
     def _archive(self, path: Path) -> Iterator[Outcome]:
-        with open_archive(path) as self._archives[path]:
+        with open_archive(path) as archive:
+            self._archives[path] = archive
             try:
-                names = Counter(member.filename for member in self._archives[path].infolist() if not member.is_dir())
+                names = Counter(member.filename for member in archive.infolist() if not member.is_dir())
                 for name, count in sorted(names.items()):
                     location = Location(path, name)
                     if any(map(_is_hidden, PurePosixPath(name).parts)):

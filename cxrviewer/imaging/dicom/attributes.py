@@ -1,26 +1,28 @@
 """Reading attributes so that an empty or malformed one counts as absent."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset
+from pydicom import Dataset, Sequence
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 
 Key = str | tuple[int, int]
 
+_tag = cache(Tag)  # looking a keyword up costs more than reading its value
+
 
 def values(dataset: Dataset, key: Key) -> list[Any]:
-    tag = Tag(key)
     try:
-        value = dataset[tag].value if tag in dataset else None
+        element = dataset.get(_tag(key))
     except Exception:  # pydicom converts a value on first use, and raises whatever the conversion does
         return []
-    if value is None:
+    if element is None or element.value is None:
         return []
-    return list(value) if isinstance(value, MultiValue | list) or dataset[tag].VR == "SQ" else [value]
+    return list(element.value) if isinstance(element.value, MultiValue | Sequence | list) else [element.value]
 
 
 def items(dataset: Dataset, key: Key) -> list[Dataset]:
@@ -67,7 +69,7 @@ def words(dataset: Dataset, key: Key) -> NDArray[np.uint16]:
     found = values(dataset, key)
     if not found or not isinstance(found[0], bytes):
         return np.array([value & 0xFFFF for value in found if isinstance(value, int)], "<u2")
-    swapped = dataset.original_encoding[1] is False and dataset[Tag(key)].VR != "OB"
+    swapped = dataset.original_encoding[1] is False and dataset[key].VR != "OB"
     return np.frombuffer(found[0] + bytes(len(found[0]) % 2), ">u2" if swapped else "<u2").astype("<u2")
 
 

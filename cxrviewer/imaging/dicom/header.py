@@ -15,13 +15,14 @@ from pydicom.tag import BaseTag
 
 from cxrviewer.imaging.dicom.attributes import text
 from cxrviewer.imaging.errors import CUT_SHORT, DAMAGED, UnreadableImage
-from cxrviewer.imaging.limits import MAX_FILE_BYTES, check_file_size
+from cxrviewer.imaging.limits import MAX_FILE_BYTES, check_file_size, check_header_size
 from cxrviewer.imaging.source import Format, Source
 
 UNDEFINED_LENGTH = 0xFFFFFFFF
 FLOAT_PIXEL_TAGS = {0x7FE00008: "FloatPixelData", 0x7FE00009: "DoubleFloatPixelData"}
 _PIXEL_TAG = 0x7FE00010
 _MAX_EMPTY_READS = 1000
+_BYTES_PER_ELEMENT = 100  # about what parsing even an empty one takes in memory
 
 
 class PixelElement(NamedTuple):
@@ -74,11 +75,15 @@ class _Parser:
         self._stream, self._size = stream, size
         self.seek, self.tell = stream.seek, stream.tell
         self._empty_reads = 0
+        self._bytes_taken = 0
         self._value_start = 0
         self.pixel_element: PixelElement | None = None
 
     def read(self, count: int) -> bytes:
-        data = self._stream.read(min(count, self._size))
+        count = min(count, self._size)
+        self._bytes_taken += count + _BYTES_PER_ELEMENT
+        check_header_size(self._bytes_taken)
+        data = self._stream.read(count)
         self._empty_reads = self._empty_reads + 1 if data == b"\0\0\0\0\0\0\0\0" else 0
         if self._empty_reads > _MAX_EMPTY_READS:
             raise UnreadableImage(DAMAGED)

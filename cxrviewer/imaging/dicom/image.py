@@ -9,7 +9,7 @@ from cxrviewer.imaging.dicom.description import describe
 from cxrviewer.imaging.dicom.header import Header
 from cxrviewer.imaging.dicom.kinds import check_image
 from cxrviewer.imaging.dicom.pixels import Decoded, Layout, decode_pixels
-from cxrviewer.imaging.errors import UnreadableImage
+from cxrviewer.imaging.errors import UNKNOWN_POLARITY, UnreadableImage
 from cxrviewer.imaging.pipeline import Samples, StoredImage, luma
 
 
@@ -19,7 +19,7 @@ def read_image(header: Header) -> StoredImage:
     dataset, layout = header.dataset, Layout.of(header.dataset)
     decoded = decode_pixels(header, header.pixel_element, layout)
     samples = _gray(dataset, decoded, layout)
-    if not samples.any():
+    if samples.max() == 0 and samples.min() == 0:
         raise UnreadableImage("The image is blank: every pixel is zero.")
     metadata = describe(dataset)
     to_modality = luts.modality_transform(dataset, layout.signed)
@@ -49,11 +49,8 @@ def _stored_range(layout: Layout) -> Samples:
 
 def _is_inverted(dataset: Dataset, layout: Layout, is_colour: bool) -> bool:
     """MONOCHROME1 and INVERSE say the same thing, so both together invert once (PS3.3 C.8.11.3.1)."""
-    shape = code(dataset, "PresentationLUTShape")
-    if layout.photometric == "MONOCHROME1":
-        return True
     if layout.photometric == "PALETTE COLOR" or is_colour:
         return False
-    if layout.photometric != "MONOCHROME2" and shape not in ("IDENTITY", "INVERSE"):
-        raise UnreadableImage("The file does not say whether it is a positive or a negative, so it is not shown.")
-    return shape == "INVERSE"
+    if layout.photometric not in ("MONOCHROME1", "MONOCHROME2"):
+        raise UnreadableImage(UNKNOWN_POLARITY)
+    return layout.photometric == "MONOCHROME1" or code(dataset, "PresentationLUTShape") == "INVERSE"

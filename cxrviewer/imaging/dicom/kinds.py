@@ -7,8 +7,9 @@ from cxrviewer.imaging.dicom.header import Header
 from cxrviewer.imaging.errors import CUT_SHORT, UnreadableImage
 from cxrviewer.imaging.limits import check_file_size, check_image_size, check_single_frame
 
-# DR and XR are not standard, but are written. OT and SC are what scanned films are filed under.
-PROJECTION_MODALITIES = {"CR", "DX", "RG", "DR", "XR", "RF", "MG", "PX", "IO", "OT", "SC", ""}
+_X_RAY_MODALITIES = {"CR", "DX", "RG", "RF", "MG", "PX", "IO", "DR", "XR"}  # the last two are not standard, but occur
+_OTHER_MODALITIES = {"CT", "MR", "US", "NM", "PT", "XA", "SR", "PR", "KO", "SEG", "DOC", "ECG"}
+PROJECTION_MODALITIES = _X_RAY_MODALITIES | {"OT", "SC", ""}  # with those that scanned films are filed under
 _PROJECTION_CLASS = ("Computed Radiography", "Digital X-Ray", "Digital Mammography", "Digital Intra-Oral")
 _UNCOMMITTED_CLASS = ("Secondary Capture", "Multi-frame Grayscale", "Multi-frame True Color", "X-Ray Radiofluoro")
 
@@ -21,11 +22,12 @@ def why_not_a_radiograph(header: Header) -> str | None:
     if reason := _why_not_an_image(header):
         return reason
     modality, kind = code(header.dataset, "Modality"), _class_name(header)
-    if kind.startswith(_PROJECTION_CLASS):
+    if modality in _OTHER_MODALITIES:
+        return f"The file is not a radiograph (modality {modality})."
+    if modality in _X_RAY_MODALITIES or kind.startswith(_PROJECTION_CLASS):
         return None
-    if kind and not kind.startswith(_UNCOMMITTED_CLASS):
-        return f"The file is not a radiograph ({kind})."
-    return None if modality in PROJECTION_MODALITIES else f"The file is not a radiograph (modality {modality[:4]})."
+    may_be_a_scanned_film = modality in PROJECTION_MODALITIES and (not kind or kind.startswith(_UNCOMMITTED_CLASS))
+    return None if may_be_a_scanned_film else "The file is an image, but not a radiograph."
 
 
 def check_image(header: Header) -> None:
@@ -47,7 +49,7 @@ def _why_not_an_image(header: Header) -> str | None:
     kind = _class_name(header)
     if header.pixel_element is None and kind and "Image" not in kind:
         return f"The file holds no image ({kind})."
-    if header.pixel_element is None and not kind and code(header.dataset, "Modality") not in PROJECTION_MODALITIES:
+    if header.pixel_element is None and code(header.dataset, "Modality") not in PROJECTION_MODALITIES:
         return "The file holds no image."
     return None
 

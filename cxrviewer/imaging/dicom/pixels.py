@@ -113,6 +113,7 @@ def _native_cells(header: Header, element: PixelElement, layout: Layout) -> Samp
     if len(data) < expected:
         raise UnreadableImage(CUT_SHORT)
     syntax = uid.ExplicitVRBigEndian if header.syntax == uid.ExplicitVRBigEndian else uid.ExplicitVRLittleEndian
+    plain = "RGB" if layout.channels == 3 else "MONOCHROME2"
     # pydicom only arranges the cells here. Their bits, sign and colour are interpreted later.
     options: dict[str, Any] = {
         "view_only": True,
@@ -126,11 +127,7 @@ def _native_cells(header: Header, element: PixelElement, layout: Layout) -> Samp
         "bits_allocated": layout.allocated,
         "bits_stored": layout.allocated,
         "pixel_representation": 0,
-        "photometric_interpretation": "YBR_FULL_422"
-        if half_chroma
-        else "RGB"
-        if layout.channels == 3
-        else "MONOCHROME2",
+        "photometric_interpretation": "YBR_FULL_422" if half_chroma else plain,
     }
     cells, _ = get_decoder(syntax).as_array(data, index=0, raw=True, **options)
     return cells.astype(cells.dtype.newbyteorder("="), copy=False)
