@@ -1,0 +1,1 @@
+"""Radiograph to Analysis: model packs, preprocessing, runtimes, the gate, heatmaps and anatomy."""

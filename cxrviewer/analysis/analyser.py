@@ -1,0 +1,136 @@
+"""One film through the gate, the anatomy model and a findings model."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cxrviewer.analysis import heatmaps
+from cxrviewer.analysis.anatomy import Anatomy, anatomy_of, zone_of
+from cxrviewer.analysis.calibration import finding_probabilities, triage_probabilities
+from cxrviewer.analysis.findings import HEART_FINDINGS, TRIAGE_CLASSES
+from cxrviewer.analysis.gate import REASONS, Gate, Look
+from cxrviewer.analysis.geometry import Points, turn_points
+from cxrviewer.analysis.packs import ModelError, Pack, find_pack
+from cxrviewer.analysis.preprocess import to_square
+from cxrviewer.analysis.results import Analysis, Finding, Point
+from cxrviewer.analysis.runtime import Floats, OnnxRuntime, Runtime, TorchRuntime
+from cxrviewer.imaging import Metadata
+
+ADULT_AGE = 16
+SMALLEST_SIDE = 128
+OTHER_MODALITIES = {
+    "CT": "a CT image",
+    "MR": "an MR image",
+    "US": "an ultrasound image",
+    "NM": "a nuclear medicine image",
+    "PT": "a PET image",
+    "MG": "a mammogram",
+}
+LATERAL_VIEWS = frozenset({"LL", "RL", "LAT", "LATERAL"})
+
+
+class Analyser:
+    """Holds the loaded models. Any thread may call `analyse`."""
+
+    def __init__(self, pack: Pack, device: str = "cpu", threads: int = 0) -> None:
+        gate, anatomy = find_pack("gate", "gate"), find_pack("anatomy", "anatomy")
+
+        def load(pack: Pack) -> Runtime:
+            return OnnxRuntime(pack, threads) if device == "cpu" else TorchRuntime(pack, device)
+
+        self.pack = pack
+        self.device = device
+        self.checksum = "".join(part.checksum[:20] for part in (pack, gate, anatomy))
+        self._findings = load(pack)
+        self._gate = Gate(gate.input_size, gate.card["thresholds"], load(gate))
+        self._anatomy = load(anatomy)
+        self._anatomy_size = anatomy.input_size
+
+    def analyse(self, rendering: NDArray[np.uint8], metadata: Metadata, force: bool = False) -> Analysis:
+        """Analyse a film's default rendering. `force` gives findings even for an image that is declined."""
+        size = np.array(rendering.shape[::-1])
+        square = to_square(rendering, self.pack.input_size)
+        look = self._gate.look(square)
+        declined = _reason_to_decline(look, metadata, int(size.min()))
+        if declined and not force:
+            return Analysis(self.pack.id, declined)
+
+        upright = look.set_right(square)
+        logits, maps, triage = self._findings(upright)
+        if not all(np.isfinite(output).all() for output in (logits, maps, triage)):
+            raise ModelError(f"The model {self.pack.id} gave no number for this image.")
+        anatomy = None if declined else anatomy_of(self._anatomy(to_square(upright, self._anatomy_size))[0])
+        mirrored = "mirrored" in look.traits
+        findings = self._locate_findings(logits, maps, look, anatomy, size, name_zones=not declined)
+        analysis = Analysis(
+            model=self.pack.id,
+            declined=declined,
+            findings=tuple(sorted(findings, key=lambda finding: finding.concern, reverse=True)),
+            triage=dict(zip(TRIAGE_CLASSES, triage_probabilities(triage, self.pack.card).tolist(), strict=True)),
+            turns=look.turns,
+            ap=metadata.view == "AP" or (metadata.view != "PA" and "ap" in look.traits),
+            notices=() if declined else _notices(look, metadata),
+        )
+        # The anatomy model knows only hearts on the usual side.
+        if anatomy is None or mirrored or (ratio := anatomy.ratio()) is None:
+            return analysis
+
+        def on_film(points: Points) -> tuple[Point, ...]:
+            return tuple(map(tuple, (turn_points(points, look.turns) * size).round(1).tolist()))
+
+        organs = tuple(on_film(outline[::2]) for outline in (anatomy.right_lung, anatomy.left_lung, anatomy.heart))
+        return replace(analysis, ctr=ratio, ctr_points=on_film(anatomy.widths()), organs=organs)
+
+    def _locate_findings(
+        self, logits: Floats, maps: Floats, look: Look, anatomy: Anatomy | None, size: Points, name_zones: bool
+    ) -> list[Finding]:
+        card = self.pack.card
+        probabilities = finding_probabilities(logits, card).tolist()
+        findings = []
+        for label, probability, evidence in zip(card["labels"], probabilities, heatmaps.evidence_of(maps), strict=True):
+            peak, corners = heatmaps.locate(evidence)
+            zone = zone_of(peak, anatomy, "mirrored" not in look.traits, label in HEART_FINDINGS)
+            peak_x, peak_y = (turn_points(peak, look.turns) * size).astype(int).tolist()
+            first, last = np.sort(turn_points(corners, look.turns) * size, axis=0)
+            (left, top), (right, bottom) = first.astype(int).tolist(), np.minimum(last + 1, size).astype(int).tolist()
+            findings.append(
+                Finding(
+                    label=label,
+                    probability=probability,
+                    possible_from=card["thresholds"][label]["possible"],
+                    flagged_from=card["thresholds"][label]["flagged"],
+                    peak=(peak_x, peak_y),
+                    box=(left, top, right - left, bottom - top),
+                    zone=zone if name_zones else None,
+                    evidence=np.rot90(evidence, look.turns).copy(),
+                )
+            )
+        return findings
+
+
+def _reason_to_decline(look: Look, metadata: Metadata, shorter_side: int) -> str | None:
+    if metadata.modality in OTHER_MODALITIES:
+        return f"The file says that this is {OTHER_MODALITIES[metadata.modality]}, not a chest radiograph."
+    if shorter_side < SMALLEST_SIDE:
+        return f"The image is under {SMALLEST_SIDE} pixels across: too small to read."
+    return REASONS.get(look.kind)
+
+
+def _notices(look: Look, metadata: Metadata) -> tuple[str, ...]:
+    age = metadata.age_years
+    notices = {
+        "The film is rotated. It was analysed upright.": look.turns != 0,
+        "The film is a negative. It was analysed as a positive.": "negative" in look.traits,
+        "The film looks mirrored, or shows dextrocardia. It was analysed as it is: check the side marker.": (
+            "mirrored" in look.traits
+        ),
+        "This is a child's film. The models learned almost wholly from adults.": age is not None and age < ADULT_AGE,
+        "This may be a child's film. The models learned almost wholly from adults.": (
+            age is None and "child" in look.traits
+        ),
+        "The file calls this a lateral view, but it looks frontal and was analysed as such.": (
+            metadata.view in LATERAL_VIEWS
+        ),
+    }
+    return tuple(text for text, applies in notices.items() if applies)

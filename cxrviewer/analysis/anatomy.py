@@ -1,0 +1,73 @@
+"""Lungs and heart on an upright film: the cardiothoracic ratio, and zones in words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cxrviewer.analysis.geometry import Grid, Points, area, enlarge, outlines
+
+ORGANS = ("right lung", "left lung", "heart")
+CELLS = 96
+LEVELS = ("upper", "middle", "lower")
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """Outlines, named for a film that hangs as usual: the patient's right on the image's left."""
+
+    right_lung: Points
+    left_lung: Points
+    heart: Points
+    stray_share: float
+    """The largest share of any organ that the network put outside that organ's main outline."""
+
+    def lungs_are_plausible(self) -> bool:
+        right, left = area(self.right_lung), area(self.left_lung)
+        side_by_side = self.right_lung[:, 0].mean() + 0.15 < self.left_lung[:, 0].mean()
+        return bool(side_by_side and min(right, left) > 0.02 and 0.3 < left / right < 2.5)
+
+    def widths(self) -> Points:
+        """The image-left and image-right extremes of the heart, then those of the thorax."""
+        heart, right, left = self.heart, self.right_lung, self.left_lung
+        return np.stack([_extreme(heart, -1), _extreme(heart, 1), _extreme(right, -1), _extreme(left, 1)])
+
+    def ratio(self) -> float | None:
+        """The cardiothoracic ratio, or None where the outline cannot be trusted to give one."""
+        heart_start, heart_end, thorax_start, thorax_end = self.widths()[:, 0]
+        inside = 0.01 < thorax_start < heart_start < heart_end < thorax_end < 0.99
+        if not (self.lungs_are_plausible() and inside and self.stray_share < 0.1):
+            return None
+        ratio = float((heart_end - heart_start) / (thorax_end - thorax_start))
+        heart_is_solid = area(self.heart) > 0.55 * np.ptp(self.heart, axis=0).prod()
+        return ratio if heart_is_solid and 0.28 < ratio < 0.85 else None
+
+
+def _extreme(outline: Points, direction: int) -> Points:
+    return outline[(direction * outline[:, 0]).argmax()]
+
+
+def anatomy_of(logits: Grid) -> Anatomy | None:
+    """Outline the organs from the network's logits, background first. None if one is missing."""
+    fine = enlarge(logits, CELLS)
+    regions = [outlines(fine[organ] - np.delete(fine, organ, axis=0).max(0), 0) for organ in (1, 2, 3)]
+    if not all(region and area(region[0]) > 0 for region in regions):
+        return None
+    stray_share = max(1 - area(region[0]) / sum(map(area, region)) for region in regions)
+    return Anatomy(regions[0][0], regions[1][0], regions[2][0], stray_share)
+
+
+def zone_of(point: Points, anatomy: Anatomy | None, sides_known: bool, cardiac: bool = False) -> str:
+    """Where a point lies. Where the patient's sides are in doubt, it names the image's sides instead."""
+    sides = ("right", "left") if sides_known else ("image-left", "image-right")
+    x = point[0]
+    if anatomy is None or not anatomy.lungs_are_plausible():
+        return "central" if cardiac or abs(x - 0.5) < 0.08 else sides[int(x > 0.5)]
+    if cardiac and (anatomy.heart.min(0) <= point).all() and (point <= anatomy.heart.max(0)).all():
+        return "heart"
+    organs = np.concatenate([anatomy.right_lung, anatomy.left_lung, anatomy.heart])
+    across, down = (point - organs.min(0)) / np.ptp(organs, axis=0)
+    # An effusion or consolidation hides the base of a lung, so the region reaches well below the outline.
+    if not (-0.1 < across < 1.1 and -0.1 < down < 1.35):
+        return "outside the lungs"
+    side = "central" if abs(across - 0.5) < 0.07 else sides[int(across > 0.5)]
+    return f"{side} {LEVELS[min(2, max(0, int(down * 3)))]}"

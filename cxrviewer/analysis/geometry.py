@@ -1,0 +1,45 @@
+"""Outlines on the networks' coarse grids. Points are x, y as shares of the film's width and height."""
+
+from functools import cache
+from typing import Any
+
+import contourpy
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Points = NDArray[np.float64]
+Grid = NDArray[np.floating[Any]]
+
+
+def enlarge(grids: Grid, size: int) -> Grid:
+    """Bicubic enlargement of one square grid, or of a stack of them."""
+    matrix = _interpolation(grids.shape[-1], size)
+    return matrix @ grids @ matrix.T
+
+
+@cache
+def _interpolation(cells: int, size: int) -> Grid:
+    return np.asarray(Image.fromarray(np.eye(cells, dtype=np.float32)).resize((cells, size), Image.Resampling.BICUBIC))
+
+
+def outlines(grid: Grid, level: float) -> list[Points]:
+    """The closed outline of each region above the level, largest first."""
+    # A rim far below the level closes regions at the film's edge.
+    cells = len(grid)
+    rimmed = np.full((cells + 2, cells + 2), level - 1e6)
+    rimmed[1:-1, 1:-1] = grid
+    lines: Any = contourpy.contour_generator(z=rimmed, line_type="Separate").lines(level)
+    return sorted(((line - 0.5) / cells for line in lines), key=area, reverse=True)
+
+
+def area(outline: Points) -> float:
+    x, y = outline.T
+    return abs(float(x[:-1] @ y[1:] - x[1:] @ y[:-1])) / 2
+
+
+def turn_points(points: Points, turns: int) -> Points:
+    """Where points go when `np.rot90` turns the film."""
+    for _ in range(turns % 4):
+        points = np.stack([points[..., 1], 1 - points[..., 0]], axis=-1)
+    return points

@@ -1,0 +1,45 @@
+"""The models' answers in words, the same in the window, the terminal and reports."""
+
+from cxrviewer.analysis.findings import HEART_FINDINGS
+from cxrviewer.analysis.packs import Pack
+from cxrviewer.analysis.results import Analysis, Finding
+
+FORCED = "Analysed on request although declined, so the scores may mean nothing."
+AP_CAVEAT = "an AP view magnifies the heart"
+
+
+def summary(analysis: Analysis) -> str:
+    """One line. Flags come before triage, so that it never hides a finding, and it never says "normal"."""
+    if analysis.declined:
+        return "Declined, analysed anyway" if analysis.findings else "Not analysed"
+    organs = {"heart" if finding.label in HEART_FINDINGS else "lung" for finding in analysis.flags}
+    if len(organs) == 2:
+        return "Lung and heart findings flagged"
+    if organs:
+        return f"{organs.pop().capitalize()} finding{'s' * (len(analysis.flags) > 1)} flagged"
+    likeliest = max(analysis.triage, key=lambda name: analysis.triage[name])
+    return "Nothing flagged" if likeliest == "normal" else f"Nothing flagged, but a {likeliest} finding is possible"
+
+
+def cautions(analysis: Analysis) -> list[str]:
+    """Everything that qualifies the result."""
+    if not analysis.declined:
+        return list(analysis.notices)
+    return [analysis.declined, FORCED] if analysis.findings else [analysis.declined]
+
+
+def ratio_text(ratio: float, ap: bool) -> str:
+    return f"CTR {ratio:.2f}" + (f" ({AP_CAVEAT})" if ap else "")
+
+
+def explanation(finding: Finding, pack: Pack) -> str:
+    """What a bar means, by how this model did on its test films."""
+    sentence = f"{finding.name} is {finding.band} at {finding.percent}; it is flagged from {finding.flagged_from:.0%}."
+    figures = pack.card["test"]["findings"][finding.label]
+    if None in (figures["sensitivity"], figures["specificity"]):
+        return f"{sentence} The test films were too few to say how far to trust that."
+    right = "none was flagged" if figures["ppv"] is None else f"{figures['ppv']:.0%} of flags were right (PPV)"
+    return (
+        f"{sentence} In testing, a flag caught {figures['sensitivity']:.0%} of {figures['positives']} cases "
+        f"(sensitivity), spared {figures['specificity']:.0%} of other films (specificity), and {right}."
+    )

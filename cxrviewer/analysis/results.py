@@ -1,0 +1,67 @@
+"""What the models say about one film. Positions are in the pixels of its default rendering."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cxrviewer.analysis.findings import plain_name
+from cxrviewer.analysis.heatmaps import Evidence
+
+Band = Literal["unlikely", "possible", "flagged"]
+BANDS: tuple[Band, ...] = ("unlikely", "possible", "flagged")
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    label: str
+    probability: float
+    possible_from: float
+    flagged_from: float
+    peak: tuple[int, int]
+    box: tuple[int, int, int, int]
+    zone: str | None
+    evidence: Evidence
+
+    @property
+    def name(self) -> str:
+        return plain_name(self.label)
+
+    @property
+    def band(self) -> Band:
+        return BANDS[(self.probability >= self.possible_from) + (self.probability >= self.flagged_from)]
+
+    @property
+    def percent(self) -> str:
+        """Never 0 or 100: the model is not that sure."""
+        value = 100 * self.probability
+        return "<1%" if value < 1 else ">99%" if value > 99 else f"{value:.0f}%"
+
+    @property
+    def concern(self) -> tuple[int, float]:
+        """Flagged findings by probability, then the others by how near they come to their flag."""
+        nearness = self.probability if self.band == "flagged" else self.probability / self.flagged_from
+        return BANDS.index(self.band), nearness
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    model: str
+    declined: str | None = None
+    """Why the image is not one for the models. If there are findings too, the user forced the analysis."""
+    findings: tuple[Finding, ...] = ()
+    """The most concerning first."""
+    triage: dict[str, float] = field(default_factory=dict)
+    ctr: float | None = None
+    ctr_points: tuple[Point, ...] = ()
+    """The ends of the heart's width, then of the thorax's."""
+    organs: tuple[tuple[Point, ...], ...] = ()
+    turns: int = 0
+    ap: bool = False
+    notices: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.band == "flagged"]
+
+    def finding(self, label: str) -> Finding | None:
+        return next((finding for finding in self.findings if finding.label == label), None)

@@ -1,0 +1,70 @@
+"""Running a pack's network: ONNX Runtime on the CPU, torch on a GPU."""
+
+import os
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cxrviewer.analysis.packs import GRAPH, WEIGHTS, ModelError, Pack
+
+Floats = NDArray[np.float32]
+
+
+class Runtime(Protocol):
+    def __call__(self, square: NDArray[np.uint8]) -> list[Floats]:
+        """The network's outputs for one film."""
+
+
+class OnnxRuntime:
+    def __init__(self, pack: Pack, threads: int = 0) -> None:
+        # Read when the library loads; without it, official builds report their use to Microsoft.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = threads
+        # Threads that spin between films would take the processor from decoding and from the window.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._weights = pack.read(WEIGHTS)
+        options.add_external_initializers_from_files_in_memory([WEIGHTS], [self._weights], [len(self._weights)])
+        self._session = onnxruntime.InferenceSession(pack.read(GRAPH), options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, square: NDArray[np.uint8]) -> list[Floats]:
+        return [output[0] for output in self._session.run(None, {"films": _as_input(square)})]
+
+
+class TorchRuntime:
+    def __init__(self, pack: Pack, device: str) -> None:
+        try:
+            import torch
+
+            from cxrviewer.analysis.networks import load_network
+        except ImportError as error:
+            raise ModelError(f'The device {device} needs the gpu extra: run pip install ".[gpu]".') from error
+        if not getattr(torch, device).is_available():
+            raise ModelError(f"There is no {device} device. Install its driver and a torch built for it, or use cpu.")
+        # TensorFloat-32 would move probabilities away from the CPU's.
+        torch.backends.cudnn.allow_tf32 = False
+        self._device = device
+        self._network = load_network(pack).requires_grad_(False).to(device)
+
+    def __call__(self, square: NDArray[np.uint8]) -> list[Floats]:
+        import torch
+
+        films = torch.from_numpy(_as_input(square)).to(self._device)
+        return [output[0].cpu().numpy() for output in self._network(films)]
+
+
+def _as_input(square: NDArray[np.uint8]) -> Floats:
+    return square.astype(np.float32)[None, None]
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def softmax(logits: Floats) -> Floats:
+    return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))

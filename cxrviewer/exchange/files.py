@@ -1,0 +1,22 @@
+"""Writing a file whole or not at all."""
+
+import secrets
+from pathlib import Path
+
+
+class ExportError(Exception):
+    """Something could not be exported; the text says why."""
+
+
+def write_whole(path: Path, content: bytes, overwrite: bool = False) -> None:
+    if path.exists() and not overwrite:
+        raise ExportError(f"{path} already exists.")
+    unfinished = path.with_name(f".cxrviewer-{secrets.token_hex(6)}")
+    try:
+        try:
+            unfinished.write_bytes(content)
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+    except OSError as error:
+        raise ExportError(f"{path} cannot be written: {error.strerror}.") from error

@@ -1,0 +1,1 @@
+"""The worklist, the reader's verdicts and measurements, and their store. Nothing here uses Qt."""

@@ -1,0 +1,162 @@
+"""Studies and their films: grouping, order, filters and priors."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from functools import cached_property, reduce
+from typing import Any
+
+from cxrviewer.analysis.analyser import LATERAL_VIEWS
+from cxrviewer.imaging import Location, Metadata
+from cxrviewer.review.cache import Glimpse
+from cxrviewer.review.reads import Opinion, Read
+from cxrviewer.review.store import StudyLabel
+
+
+def digest_of(*parts: object) -> str:
+    """Stored reads are found by these digests, so neither this nor what is passed to it may change."""
+    return hashlib.sha256(ascii([str(part) for part in parts]).encode()).hexdigest()[:32]
+
+
+def patient_digest(metadata: Metadata) -> str:
+    who = metadata.patient_id, metadata.id_issuer, metadata.patient_name.casefold(), metadata.birth_date, metadata.sex
+    return digest_of(*who)
+
+
+@dataclass(eq=False)
+class Film:
+    location: Location
+    metadata: Metadata = field(default_factory=Metadata)
+    stamp: str = ""
+    """Changes whenever the file does."""
+    error: str | None = None
+    glimpse: Glimpse | None = None
+
+
+@dataclass(eq=False)
+class Study:
+    key: str
+    films: list[Film]
+    """Frontal views first. Empty for a study that has a read but whose films were not found."""
+    blind: bool = False
+    read: Read = field(default_factory=Read)
+    last_label: StudyLabel | None = None
+
+    @property
+    def metadata(self) -> Metadata:
+        return self.films[0].metadata if self.films else Metadata()
+
+    @property
+    def label(self) -> StudyLabel:
+        if not self.films and self.last_label:
+            return self.last_label
+        metadata = self.metadata
+        return StudyLabel(
+            patient=metadata.patient_name or metadata.patient_id or self.films[0].location.name,
+            patient_id=metadata.patient_id,
+            patient_key=patient_digest(metadata) if metadata.patient_key else self.key,
+            date=metadata.study_date.isoformat() if metadata.study_date else "",
+            paths={str(film.location): film.glimpse.digest if film.glimpse else "" for film in self.films},
+        )
+
+    @cached_property
+    def search_text(self) -> str:
+        label, metadata = self.label, self.metadata
+        names = (film.location.name for film in self.films)
+        words = [label.patient, label.patient_id, label.date, metadata.accession, metadata.description, *names]
+        return " ".join(words).casefold()
+
+    @cached_property
+    def taken(self) -> datetime | None:
+        day = self.metadata.study_date or (self.label.date and date.fromisoformat(self.label.date))
+        return datetime.combine(day, self.metadata.study_time or time()) if day else None
+
+    @property
+    def concealed(self) -> bool:
+        """In a blind session, nothing from the model shows until the reader's own read is recorded."""
+        return self.blind and not self.read.history
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.films) and all(film.error for film in self.films)
+
+    @property
+    def state(self) -> str:
+        return "missing" if not self.films else "unreadable" if self.failed else self.read.state
+
+    @property
+    def awaits_analysis(self) -> bool:
+        return any(not (film.glimpse or film.error) for film in self.films)
+
+    def true_opinion(self) -> Opinion | None:
+        """Concealed or not: for the record, never for the screen."""
+        opinions = [film.glimpse.opinion for film in self.films if film.glimpse and not film.error]
+        return reduce(Opinion.joined, opinions) if opinions and not self.awaits_analysis else None
+
+    @property
+    def opinion(self) -> Opinion | None:
+        return None if self.concealed else self.true_opinion()
+
+    def add(self, film: Film) -> None:
+        self.films.append(film)
+        self.films.sort(key=lambda each: (each.metadata.view in LATERAL_VIEWS, each.metadata.instance_number or 0))
+        for stale in ("search_text", "taken"):
+            vars(self).pop(stale, None)
+
+
+def _by_urgency(study: Study) -> tuple[int, float]:
+    """Flagged studies, then those that the model has not read, and only then those it found nothing in."""
+    opinion = study.opinion
+    return (1, 0) if opinion is None or not opinion.probabilities else (0 if opinion.flagged else 2, -opinion.abnormal)
+
+
+ORDERS: dict[str, Callable[[Study], Any]] = {
+    "As opened": lambda study: 0,
+    "Most urgent first": _by_urgency,
+    "Newest first": lambda study: datetime.max - (study.taken or datetime.min),
+    "Oldest first": lambda study: study.taken or datetime.max,
+}
+STATES = ("unread", "in progress", "signed", "unreadable", "missing")
+ANY_FLAG = "any flag"
+
+
+@dataclass(frozen=True)
+class View:
+    """Which studies are listed, and how. The default hides nothing."""
+
+    search: str = ""
+    state: str = ""
+    finding: str = ""
+    order: str = "As opened"
+
+    def arrange(self, studies: Iterable[Study]) -> list[Study]:
+        for word in self.search.casefold().split():
+            studies = [study for study in studies if word in study.search_text]
+        if self.state:
+            studies = [study for study in studies if study.state == self.state]
+        if self.finding:
+            studies = filter(self._shows_finding, studies)
+        return sorted(studies, key=ORDERS[self.order])
+
+    def _shows_finding(self, study: Study) -> bool:
+        flagged = opinion.flagged if (opinion := study.opinion) else ()
+        if self.finding == ANY_FLAG:
+            return bool(flagged)
+        return self.finding in flagged or study.read.verdicts.get(self.finding, False)
+
+
+def priors_of(study: Study, studies: Iterable[Study]) -> list[Study]:
+    """The same patient's earlier studies, the latest first. None where the patient or the date is in doubt."""
+    metadata, taken = study.metadata, study.taken
+    if taken is None or (patient := metadata.patient_key) is None:
+        return []
+    earlier = [
+        other
+        for other in studies
+        if other.metadata.patient_id == metadata.patient_id
+        and other.metadata.patient_key == patient
+        and not other.failed
+        and (other.taken or datetime.max) < taken
+    ]
+    return sorted(earlier, key=ORDERS["Newest first"])

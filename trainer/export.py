@@ -1,0 +1,76 @@
+"""Writing a trained network as a model pack."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import onnx
+import safetensors.torch
+import torch
+from torch import nn
+
+from cxrviewer.analysis.packs import CARD, GRAPH, WEIGHTS, Pack, card_checksum, file_checksum
+from trainer.errors import TrainingError
+
+
+def write_network(network: nn.Module, input_size: int, folder: Path) -> dict[str, str]:
+    """Write the fp16 weights and the graph that points into them. Returns their checksums."""
+    tensors = {
+        name: (tensor.half() if tensor.is_floating_point() else tensor).contiguous()
+        for name, tensor in network.state_dict().items()
+    }
+    if overflowed := [name for name, tensor in tensors.items() if not tensor.isfinite().all()]:
+        raise TrainingError(f"These weights do not fit in fp16: {', '.join(overflowed)}")
+    weights = safetensors.torch.save(tensors)
+    files = {WEIGHTS: weights, GRAPH: _point_into(_trace(network, input_size), weights).SerializeToString()}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return {name: file_checksum(content) for name, content in files.items()}
+
+
+def write_card(card: dict[str, Any], folder: Path) -> Pack:
+    card = {**card, "card_checksum": card_checksum(card)}
+    (folder / CARD).write_text(json.dumps(card, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    return Pack(folder, card)
+
+
+def _trace(network: Any, input_size: int) -> onnx.ModelProto:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network.eval().to(memory_format=torch.contiguous_format),
+            (torch.zeros(1, 1, input_size, input_size),),
+            input_names=["films"],
+            output_names=list(network.outputs),
+            # The optimiser would fold batch norms into new weights, a second copy. ONNX Runtime folds them on loading.
+            optimize=False,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    # These hold stack traces, with the paths of the machine that trained.
+    graph = model.graph
+    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    return model
+
+
+def _point_into(model: onnx.ModelProto, weights: bytes) -> onnx.ModelProto:
+    """Replace each weight in the graph by a cast of its fp16 bytes in the safetensors file."""
+    data_start = 8 + int.from_bytes(weights[:8], "little")
+    header = json.loads(weights[8:data_start])
+    for tensor in model.graph.initializer:
+        name = tensor.name
+        if header.get(name, {}).get("dtype") != "F16":
+            continue
+        start, end = header[name]["data_offsets"]
+        tensor.name, tensor.data_type, tensor.data_location = f"{name}.fp16", tensor.FLOAT16, tensor.EXTERNAL
+        tensor.ClearField("raw_data")
+        for key, value in {"location": WEIGHTS, "offset": data_start + start, "length": end - start}.items():
+            tensor.external_data.add(key=key, value=str(value))
+        model.graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=tensor.FLOAT))
+    return model

@@ -1,0 +1,26 @@
+"""Made-up pictures that are no radiograph, standing in for photographs, charts and test cards."""
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+from torch import Tensor
+
+from trainer.augment import resize
+
+
+def made_up_picture(side: int) -> Tensor:
+    """One (1, side, side) picture, drawn with torch's generator so that the loop's seed covers it."""
+    random = np.random.default_rng(int(torch.randint(2**31, ())))
+    roughness = random.uniform(0.3, 1.6)
+    octaves = [cells for cells in (2, 4, 8, 16, 32, 64, 128) if random.random() < 0.7] or [2]
+    clouds = torch.stack([resize(torch.randn(1, 1, n, n), side)[0, 0] / n**roughness for n in octaves]).sum(0)
+    clouds = ((clouds - clouds.min()) / (clouds.max() - clouds.min())).numpy()
+    picture = Image.fromarray((255 * clouds).astype(np.uint8))
+    draw = ImageDraw.Draw(picture)
+    # Overlapping shapes of all sizes have much the same statistics as a photograph.
+    for _ in range(random.choice([0, 3, 20, 150])):
+        centre, reach = random.uniform(0, side, 2), side * 0.4 * random.random(2) * random.random() + 1
+        shape = (draw.ellipse, draw.rectangle, draw.line)[random.integers(3)]
+        shape([*(centre - reach), *(centre + reach)], fill=int(random.integers(256)))
+    texture = random.uniform(0, 0.6)
+    return torch.from_numpy((1 - texture) * np.asarray(picture) + texture * 255 * clouds).float()[None]

@@ -1,0 +1,34 @@
+"""What is particular to each kind of model. `fit` and the loop do the rest."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+Predict = Callable[[NDArray[np.uint8]], list[NDArray[np.float32]]]
+"""From a stack of square films to each of a network's outputs."""
+
+
+class Task(Protocol):
+    architecture: dict[str, Any]
+    credit: str
+    film_count: int
+
+    def epoch(self, random: np.random.Generator) -> NDArray[np.intp]:
+        """The training films of one epoch, as indices. Every epoch has the same length."""
+
+    def batch(self, indices: NDArray[np.intp], size: int) -> tuple[Tensor, ...]:
+        """Augmented films, then whatever `loss` needs."""
+
+    def loss(self, outputs: tuple[Tensor, ...], *targets: Tensor) -> Tensor: ...
+
+    def validate(self, predict: Predict) -> dict[str, float]:
+        """Figures on `val` for the log, after each epoch."""
+
+    def measure(self, predict: Predict) -> dict[str, Any]:
+        """The card's calibration and thresholds from `val`, and its figures from `test`."""
+
+    def initialise(self, network: Any) -> None:
+        """Set starting weights that depend on the data."""
