@@ -30,18 +30,22 @@ OTHER_MODALITIES = {
 LATERAL_VIEWS = frozenset({"LL", "RL", "LAT", "LATERAL"})
 
 
+def supporting_packs() -> tuple[Pack, Pack]:
+    """The gate and the anatomy model, which serve every findings pack."""
+    return find_pack("gate", "gate"), find_pack("anatomy", "anatomy")
+
+
 class Analyser:
     """Holds the loaded models. Any thread may call `analyse`."""
 
     def __init__(self, pack: Pack, device: str = "cpu", threads: int = 0) -> None:
-        gate, anatomy = find_pack("gate", "gate"), find_pack("anatomy", "anatomy")
+        gate, anatomy = supporting_packs()
 
         def load(pack: Pack) -> Runtime:
             return OnnxRuntime(pack, threads) if device == "cpu" else TorchRuntime(pack, device)
 
         self.pack = pack
         self.device = device
-        self.checksum = "".join(part.checksum[:20] for part in (pack, gate, anatomy))
         self._findings = load(pack)
         self._gate = Gate(gate.input_size, gate.card["thresholds"], load(gate))
         self._anatomy = load(anatomy)

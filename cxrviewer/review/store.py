@@ -1,6 +1,7 @@
 """Sessions, reads and preferences on disk."""
 
 import json
+import shutil
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -78,10 +79,21 @@ class Store:
             )
 
     def delete_session(self, id: int) -> None:
-        """With its reads, its paths, and the thumbnails and results that it made."""
+        """With its reads, its paths, the thumbnails and results that it made, and the films that it received."""
+        if (inbox := self.inbox(id)).exists():
+            try:
+                shutil.rmtree(inbox)
+            except OSError as error:
+                raise StorageError(f"The films in {inbox} cannot be deleted: {error.strerror}.") from error
         with self.database.writing() as connection:
             connection.execute("DELETE FROM sessions WHERE id = ?", [id])
         self.database.scrub()
+
+    def inbox(self, session: int) -> Path:
+        """Where films that a session receives from a PACS belong. It may not exist yet."""
+        if self.database.path is None:
+            raise StorageError("The review store could not be opened.")
+        return self.database.path.with_name("received") / str(session)
 
     def reads(self, session: int) -> dict[str, tuple[StudyLabel, Read]]:
         rows = self.database.rows("SELECT study, label, read FROM reads WHERE session = ? ORDER BY rowid", session)

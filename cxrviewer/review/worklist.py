@@ -91,8 +91,13 @@ class Study:
 
     def true_opinion(self) -> Opinion | None:
         """Concealed or not: for the record, never for the screen."""
-        opinions = [film.glimpse.opinion for film in self.films if film.glimpse and not film.error]
-        return reduce(Opinion.joined, opinions) if opinions and not self.awaits_analysis else None
+        opinions = []
+        for film in self.films:
+            if film.glimpse and not film.error:
+                opinions.append(film.glimpse.opinion)
+            elif not film.error:
+                return None
+        return reduce(Opinion.joined, opinions) if opinions else None
 
     @property
     def opinion(self) -> Opinion | None:
@@ -130,14 +135,18 @@ class View:
     finding: str = ""
     order: str = "As opened"
 
-    def arrange(self, studies: Iterable[Study]) -> list[Study]:
-        for word in self.search.casefold().split():
-            studies = [study for study in studies if word in study.search_text]
-        if self.state:
-            studies = [study for study in studies if study.state == self.state]
-        if self.finding:
-            studies = filter(self._shows_finding, studies)
+    def arrange(self, studies: Iterable[Study], keep: Study | None = None) -> list[Study]:
+        """`keep` is listed whatever the filters say: the study on screen must not lose its row."""
+        if self.search or self.state or self.finding:
+            words = self.search.casefold().split()
+            studies = [study for study in studies if self._admits(study, words) or study is keep]
         return sorted(studies, key=ORDERS[self.order])
+
+    def _admits(self, study: Study, words: list[str]) -> bool:
+        for word in words:
+            if word not in study.search_text:
+                return False
+        return (not self.state or study.state == self.state) and (not self.finding or self._shows_finding(study))
 
     def _shows_finding(self, study: Study) -> bool:
         flagged = opinion.flagged if (opinion := study.opinion) else ()

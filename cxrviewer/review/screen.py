@@ -1,0 +1,111 @@
+"""The films on screen and those likely to be next: opened and analysed ahead of the reader."""
+
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from cxrviewer.analysis.results import Analysis
+from cxrviewer.review.engine import Engine, Examined
+from cxrviewer.review.lanes import Event, Lane, Post
+from cxrviewer.review.picture import Picture, open_picture
+from cxrviewer.review.worklist import Film, Study
+
+
+@dataclass(eq=False)
+class Shown:
+    """A film with its own picture and its own result.
+
+    A result is only ever stored on the Shown whose picture it was computed from, and the window draws image and
+    result from one Shown. That is why a late answer cannot meet another film.
+    """
+
+    study: Study
+    film: Film
+    picture: Picture | None = None
+    forced: bool = False
+    problem: str | None = None
+    _examined: Examined | None = None
+    _request: Future[Any] | None = None
+
+    @property
+    def examined(self) -> Examined | None:
+        return None if self.study.concealed else self._examined
+
+    @property
+    def analysis(self) -> Analysis | None:
+        return self.examined.analysis if self.examined else None
+
+
+class Screen:
+    """Lives on the UI thread. `changed` is called with a Shown that has more to show."""
+
+    def __init__(self, post: Post, engine: Engine) -> None:
+        self.changed = Event()
+        self._engine = engine
+        self._wanted: dict[Film, Shown] = {}
+        self._opening = Lane("open", post, threads=2)
+        self._analysing = Lane("analyse", post)
+
+    def want(self, films: list[tuple[Study, Film]]) -> None:
+        """Hold these films ready, the first first, and let go of all others."""
+        before = self._wanted
+        self._wanted = {film: before.get(film) or Shown(study, film) for study, film in films}
+        for shown in before.values():
+            if shown._request and shown._request.cancel():
+                shown._request = None
+        for shown in self._wanted.values():
+            self._advance(shown)
+
+    def shown(self, film: Film) -> Shown:
+        return self._wanted[film]
+
+    def use(self, engine: Engine) -> None:
+        self._engine = engine
+        for shown in self._wanted.values():
+            self._analyse_again(shown)
+
+    def force(self, shown: Shown) -> None:
+        shown.forced = True
+        self._analyse_again(shown)
+
+    def close(self) -> None:
+        self._opening.close()
+        self._analysing.close()
+
+    def _analyse_again(self, shown: Shown) -> None:
+        shown._examined = shown.problem = None
+        self._advance(shown)
+
+    def _advance(self, shown: Shown) -> None:
+        film = shown.film
+        if shown._request or film.error or self._wanted.get(film) is not shown:
+            return
+        if shown.picture is None:
+            done, failed = partial(self._opened, shown), partial(self._unreadable, shown)
+            shown._request = self._opening.run(partial(open_picture, film), done, failed)
+        elif shown._examined is None and shown.problem is None:
+            answer = partial(self._answered, shown, self._engine, shown.forced)
+            work = partial(self._engine.examine, film, shown.picture, shown.forced)
+            shown._request = self._analysing.run(work, answer, answer)
+
+    def _opened(self, shown: Shown, picture: Picture) -> None:
+        shown.picture = picture
+        self._settle(shown)
+
+    def _unreadable(self, shown: Shown, error: Exception) -> None:
+        shown.film.error = str(error) or "The file cannot be opened."
+        self._settle(shown)
+
+    def _answered(self, shown: Shown, engine: Engine, forced: bool, answer: Examined | Exception) -> None:
+        if engine is self._engine and forced == shown.forced:
+            if isinstance(answer, Examined):
+                shown._examined, shown.film.glimpse = answer, answer.glimpse
+            else:
+                shown.problem = str(answer) or "The analysis failed."
+        self._settle(shown)
+
+    def _settle(self, shown: Shown) -> None:
+        shown._request = None
+        self._advance(shown)
+        self.changed(shown)
