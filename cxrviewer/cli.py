@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from cxrviewer import INTENDED_USE, __version__
 from cxrviewer.analysis.packs import DEFAULT_PACK, ModelError, find_pack, open_pack, pack_folders
+from cxrviewer.exchange.commands import add_commands
 from cxrviewer.exchange.files import ExportError, write_whole
 
 if TYPE_CHECKING:
     from cxrviewer.analysis.batch import Result
 
-COMMANDS = ("analyze", "render", "models")
+COMMANDS = ("analyze", "render", "models", "export", "pacs")
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -168,4 +169,5 @@ def _command_parser() -> argparse.ArgumentParser:
     models = commands.add_parser("models", description="List the model packs and their figures.")
     models.set_defaults(run=_models)
     models.add_argument("folders", nargs="*", type=Path, metavar="DIR", help="a further pack, or a folder of packs")
+    add_commands(commands, model)
     return parser

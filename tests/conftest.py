@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import platformdirs
 import pytest
 from hypothesis import settings
 
@@ -15,3 +16,14 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real radiographs in ../shared/data are absent")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def user_folders(tmp_path_factory, monkeypatch):
+    """No test touches the user's own reviews or logs."""
+    home = tmp_path_factory.mktemp("home")
+    for kind in ("data", "log"):
+        monkeypatch.setattr(platformdirs, f"user_{kind}_path", lambda *_, kind=kind, **__: home / kind / "cxrviewer")
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "log"))
+    return home

@@ -66,7 +66,10 @@ class Analyser:
             raise ModelError(f"The model {self.pack.id} gave no number for this image.")
         anatomy = None if declined else anatomy_of(self._anatomy(to_square(upright, self._anatomy_size))[0])
         mirrored = "mirrored" in look.traits
-        findings = self._locate_findings(logits, maps, look, anatomy, size, name_zones=not declined)
+        sides_known = not (mirrored or _tag_says_mirrored(look, metadata))
+        findings = self._locate_findings(logits, maps, look.turns, anatomy, size, sides_known)
+        if declined:
+            findings = [replace(finding, zone=None) for finding in findings]
         analysis = Analysis(
             model=self.pack.id,
             declined=declined,
@@ -87,16 +90,16 @@ class Analyser:
         return replace(analysis, ctr=ratio, ctr_points=on_film(anatomy.widths()), organs=organs)
 
     def _locate_findings(
-        self, logits: Floats, maps: Floats, look: Look, anatomy: Anatomy | None, size: Points, name_zones: bool
+        self, logits: Floats, maps: Floats, turns: int, anatomy: Anatomy | None, size: Points, sides_known: bool
     ) -> list[Finding]:
         card = self.pack.card
         probabilities = finding_probabilities(logits, card).tolist()
         findings = []
         for label, probability, evidence in zip(card["labels"], probabilities, heatmaps.evidence_of(maps), strict=True):
             peak, corners = heatmaps.locate(evidence)
-            zone = zone_of(peak, anatomy, "mirrored" not in look.traits, label in HEART_FINDINGS)
-            peak_x, peak_y = (turn_points(peak, look.turns) * size).astype(int).tolist()
-            first, last = np.sort(turn_points(corners, look.turns) * size, axis=0)
+            zone = zone_of(peak, anatomy, sides_known, label in HEART_FINDINGS)
+            peak_x, peak_y = (turn_points(peak, turns) * size).astype(int).tolist()
+            first, last = np.sort(turn_points(corners, turns) * size, axis=0)
             (left, top), (right, bottom) = first.astype(int).tolist(), np.minimum(last + 1, size).astype(int).tolist()
             findings.append(
                 Finding(
@@ -106,11 +109,18 @@ class Analyser:
                     flagged_from=card["thresholds"][label]["flagged"],
                     peak=(peak_x, peak_y),
                     box=(left, top, right - left, bottom - top),
-                    zone=zone if name_zones else None,
-                    evidence=np.rot90(evidence, look.turns).copy(),
+                    zone=zone,
+                    evidence=np.rot90(evidence, turns).copy(),
                 )
             )
         return findings
+
+
+def _tag_says_mirrored(look: Look, metadata: Metadata) -> bool:
+    """Whether Patient Orientation puts the patient's right on the right of the upright image."""
+    if metadata.orientation is None:
+        return False
+    return metadata.orientation[look.turns % 2].startswith("R" if look.turns in (0, 3) else "L")
 
 
 def _reason_to_decline(look: Look, metadata: Metadata, shorter_side: int) -> str | None:
@@ -128,6 +138,9 @@ def _notices(look: Look, metadata: Metadata) -> tuple[str, ...]:
         "The film is a negative. It was analysed as a positive.": "negative" in look.traits,
         "The film looks mirrored, or shows dextrocardia. It was analysed as it is: check the side marker.": (
             "mirrored" in look.traits
+        ),
+        "The file's orientation tag and the side of the heart disagree: check the side marker.": (
+            _tag_says_mirrored(look, metadata) and "mirrored" not in look.traits
         ),
         "This is a child's film. The models learned almost wholly from adults.": age is not None and age < ADULT_AGE,
         "This may be a child's film. The models learned almost wholly from adults.": (

@@ -77,8 +77,12 @@ class Radiograph:
 
     def render(self) -> NDArray[np.uint8]:
         """The default rendering at the file's own size, without overlay planes: what the model sees."""
-        table, rendering = self.table(), np.empty(self.pixels.shape, np.uint8)
-        for top in range(0, self.height, _BAND_ROWS):
-            band = slice(top, top + _BAND_ROWS)
-            table.take(self.pixels[band], out=rendering[band], mode="clip")
-        return rendering
+        return look_up(self.table(), self.pixels)
+
+
+def look_up(table: NDArray[np.uint8], codes: Codes) -> NDArray[np.uint8]:
+    grey = np.empty(codes.shape, np.uint8)
+    for top in range(0, len(codes), _BAND_ROWS):
+        band = slice(top, top + _BAND_ROWS)
+        table.take(codes[band], out=grey[band], mode="clip")
+    return grey

@@ -59,7 +59,7 @@ class Engine:
 
     def examine(self, film: Film, picture: Picture, force: bool = False) -> Examined:
         metadata = picture.radiograph.metadata
-        content = digest_of(picture.digest, metadata.modality, metadata.view, metadata.age_years)
+        content = digest_of(picture.digest, metadata.modality, metadata.view, metadata.age_years, metadata.orientation)
         analysis, seconds = None if force else self._cache.analysis(content), None
         if analysis is None:
             analyser, started = self.load(), time.perf_counter()

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cxrviewer.imaging import Radiograph, UnreadableImage, read_radiograph
-from cxrviewer.imaging.radiograph import Codes
+from cxrviewer.imaging import Radiograph, UnreadableImage, Voi, read_radiograph
+from cxrviewer.imaging.radiograph import Codes, Mask, look_up
 from cxrviewer.review.listing import stamp_of
 from cxrviewer.review.worklist import Film
 
@@ -28,6 +28,19 @@ class Picture:
     digest: str
     levels: tuple[Codes, ...]
     """The pixels, then each halving of them."""
+    planes: tuple[Mask, ...]
+    """The overlay planes at each level, if the file has any."""
+
+    def grey(
+        self, level: int, part: tuple[int, int, int, int], voi: Voi | None, invert: bool, planes: bool
+    ) -> NDArray[np.uint8]:
+        """A rectangle (x, y, width, height) of one level, windowed, with the file's overlay planes if wanted."""
+        x, y, width, height = part
+        region = np.s_[y : y + height, x : x + width]
+        grey = look_up(self.radiograph.table(voi, invert), self.levels[level][region])
+        if planes and self.planes:
+            grey[self.planes[level][region]] = 0 if invert else 255
+        return grey
 
     def thumbnail(self) -> bytes:
         image, content = Image.fromarray(self.rendering), io.BytesIO()
@@ -47,4 +60,9 @@ def open_picture(film: Film, for_screen: bool = True) -> Picture:
     levels = [radiograph.pixels]
     while for_screen and min(levels[-1].shape) >= 2 * SMALLEST_LEVEL:
         levels.append(radiograph.halve(levels[-1]))
-    return Picture(radiograph, rendering, digest.hexdigest()[:32], tuple(levels))
+    planes = [] if radiograph.overlay is None else [radiograph.overlay]
+    for rows, columns in (level.shape for level in levels[1:] if planes):
+        # A thin line survives halving only if any of four pixels sets the new one.
+        corners = [planes[-1][row : 2 * rows : 2, column : 2 * columns : 2] for row in (0, 1) for column in (0, 1)]
+        planes.append(np.logical_or.reduce(corners))
+    return Picture(radiograph, rendering, digest.hexdigest()[:32], tuple(levels), tuple(planes))

@@ -30,6 +30,7 @@ class Workstation:
         self.trouble = Event()
         self.store = store
         self.post = post
+        self.closed = False
         self.preferences: dict[str, Any] = store.preferences()
         self.session = store.everyday_session(self.preferences.get("reader") or getpass.getuser())
         self.session = replace(self.session, sources=())
@@ -78,15 +79,31 @@ class Workstation:
 
     def resume(self, session: Session) -> None:
         """Change to a session, list its sources afresh, and return to the study at which it was left."""
-        self.select(None)
-        self.catalogue.clear()
-        self.session, self.rows = session, []
+        self._empty()
+        self.session = session
         self._save_session()
         self._use(self._new_engine())
         if session.sources:
             self._awaited = self.catalogue.scan(session.sources, session, self.engine), session.place
         self.list_changed()
         self.shown_changed()
+
+    def leave_session(self) -> None:
+        """Empty the worklist, and go back to everyday reading."""
+        self._empty()
+        self.stored(partial(self.store.everyday_session, self.session.reader), self._start_afresh)
+
+    def delete_session(self, session: Session) -> None:
+        if session.id == self.session.id:
+            self._empty()
+        self.stored(partial(self.store.delete_session, session.id))
+        if session.id == self.session.id:
+            self.leave_session()
+
+    def lasting_sources(self) -> tuple[Path, ...]:
+        """The open paths, less the films received from a PACS, which go when this session is deleted."""
+        inbox = self.store.inbox(self.session.id) if self.store.database.path else None
+        return tuple(path for path in self.session.sources if not (inbox and path.is_relative_to(inbox)))
 
     def rename_reader(self, reader: str) -> None:
         self._save_session(reader=reader)
@@ -171,7 +188,21 @@ class Workstation:
         for part in (self.catalogue, self.backlog, self._screen):
             part.close()
         self._storing.close(finish=True)
+        self.closed = True
         self.store.database.close()
+
+    def _empty(self) -> None:
+        self.catalogue.clear()
+        self.backlog.use(self.engine)
+        self.rows = []
+        self.select(None)
+        self.list_changed()
+
+    def _start_afresh(self, session: Session) -> None:
+        self._empty()
+        self.session = replace(session, sources=())
+        self._use(self._new_engine())
+        self.shown_changed()
 
     def _new_engine(self) -> Engine:
         return Engine(self.preferences.get("pack", DEFAULT_PACK), self.store.database, self.session.id)

@@ -1,0 +1,67 @@
+"""Starting the window."""
+
+import gc
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication
+
+from cxrviewer.review.database import Database, StorageError
+from cxrviewer.review.store import Store, default_path
+from cxrviewer.review.workstation import Workstation
+from cxrviewer.ui.crashes import report_crashes
+from cxrviewer.ui.theme import apply_theme
+from cxrviewer.ui.window import MainWindow
+
+
+class Postbox(QObject):
+    """Carries calls from any thread to the UI thread."""
+
+    _posted = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def post(self, call: Callable[[], None]) -> None:
+        self._posted.emit(call)
+
+    def _deliver(self, call: Callable[[], None]) -> None:
+        call()
+
+
+def open_window(paths: Sequence[Path]) -> MainWindow:
+    """With a store that cannot be opened, films can still be seen; the window says that reads cannot be kept."""
+    post, trouble = Postbox().post, None
+    try:
+        station = Workstation(Store(Database(default_path())), post)
+    except StorageError as error:
+        station, trouble = Workstation(Store(Database(None)), post), error
+    window = MainWindow(station)
+    if paths:
+        station.open(paths)
+    window.show()
+    if trouble:
+        window.toast.say(f"{trouble} You can look at films, but reads cannot be saved.", alarm=True)
+    if station.preferences.get("pacs"):
+        QTimer.singleShot(1000, window, lambda: station.closed or window.exchange.start())
+    return window
+
+
+def tune_interpreter() -> None:
+    """Keep background threads and the collector from holding up the UI thread."""
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+
+
+def run(paths: Sequence[Path]) -> int:
+    application = QApplication(["cxrviewer"])
+    apply_theme(application)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window = open_window(paths)
+    report_crashes(window)
+    tune_interpreter()
+    return application.exec()

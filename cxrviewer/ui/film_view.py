@@ -1,0 +1,166 @@
+"""One film with its heatmap. Image, heat and marks all come from the one Shown that it is given."""
+
+import math
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtGui import QPainter, QResizeEvent, QTransform
+from PySide6.QtWidgets import QGraphicsView
+
+from cxrviewer.analysis import overlay
+from cxrviewer.analysis.results import Finding
+from cxrviewer.imaging import Radiograph
+from cxrviewer.review.measurements import Measurement
+from cxrviewer.review.picture import Picture
+from cxrviewer.review.screen import Shown
+from cxrviewer.ui import annotations, marks
+from cxrviewer.ui.display import Display
+from cxrviewer.ui.framing import Framing, Tone
+
+LENS_RADIUS, LENS_POWER = 130, 2.5
+
+
+class FilmLayer(pg.ImageItem):
+    """The part of a picture that a transform brings into view, windowed, from the level nearest that size."""
+
+    def __init__(self) -> None:
+        super().__init__(axisOrder="row-major")
+        self._source: tuple[object, ...] = ()
+        self._part = QRect()
+
+    def draw(self, picture: Picture, tone: Tone, planes: bool, to_view: QTransform, view: QRectF, dpr: float) -> None:
+        scale = dpr * max(math.hypot(to_view.m11(), to_view.m12()), math.hypot(to_view.m21(), to_view.m22()))
+        level = min(len(picture.levels) - 1, max(0, int(-math.log2(scale))))
+        codes, to_view = picture.levels[level], QTransform.fromScale(2**level, 2**level) * to_view
+        whole = QRect(0, 0, codes.shape[1], codes.shape[0])
+        needed = to_view.inverted()[0].mapRect(view).toAlignedRect().adjusted(-1, -1, 1, 1) & whole
+        source = picture, level, tone.voi, tone.inverted, planes
+        if needed.isEmpty():
+            return self.wipe()
+        if source != self._source or not self._part.contains(needed):
+            # Once the reader pans, a margin saves windowing again on every move.
+            margin = needed.width() // 6 if source == self._source else 0
+            part = self._part = needed.adjusted(-margin, -margin, margin, margin) & whole
+            self._source = source
+            self.setImage(
+                picture.grey(level, part.getRect(), tone.voi, tone.inverted, planes), levels=None, autoLevels=False
+            )
+        self.setTransform(QTransform.fromTranslate(self._part.x(), self._part.y()) * to_view)
+
+    def wipe(self) -> None:
+        self._source = ()
+        self.clear()
+
+
+class FilmView(pg.GraphicsView):
+    def __init__(self, display: Display) -> None:
+        self.shown: Shown | None = None
+        super().__init__(background="k")
+        self.display = display
+        self.framing, self.tone = Framing(), Tone()
+        self.finding: Finding | None = None
+        self.caption = ""
+        self.pointer: QPointF | None = None
+        self.sketch: Measurement | None = None
+        """The measurement being drawn or moved."""
+        self.selected: str | None = None
+        self.film_layer, self._lens = FilmLayer(), FilmLayer()
+        self.heat_layer = pg.ImageItem(axisOrder="row-major")
+        self._heated: Finding | None = None
+        self.addItem(self.film_layer)
+        self.addItem(self.heat_layer)
+        self.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
+        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
+        self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAcceptDrops(False)
+        self.viewport().setAcceptDrops(False)
+
+    @property
+    def picture(self) -> Picture | None:
+        return self.shown.picture if self.shown and not self.shown.film.error else None
+
+    @property
+    def area(self) -> QSizeF:
+        return QSizeF(self.size())
+
+    def to_view(self, film: Radiograph) -> QTransform:
+        return self.framing.transform(film, self.area)
+
+    def hang(self, shown: Shown | None, label: str | None, caption: str = "") -> None:
+        if shown is not self.shown:
+            self.sketch = self.selected = None
+        self.shown, self.caption = shown, caption
+        self.finding = shown.analysis.finding(label) if shown and shown.analysis and label else None
+        self.redraw()
+
+    def redraw(self) -> None:
+        picture, display = self.picture, self.display
+        heat = self.finding if display.overlays and not display.contour and not self._shows_all_flags else None
+        self.heat_layer.setVisible(bool(picture and heat))
+        if picture is None:
+            self.film_layer.wipe()
+        else:
+            film = picture.radiograph
+            to_view = self.to_view(film)
+            self.film_layer.draw(
+                picture, self.tone, display.planes, to_view, QRectF(self.rect()), self.devicePixelRatioF()
+            )
+            if heat and heat is not self._heated:
+                self.heat_layer.setImage(overlay.heat_picture(heat), levels=None, autoLevels=False)
+                self._heated = heat
+            to_film = QTransform.fromScale(film.width / overlay.HEAT_CELLS, film.height / overlay.HEAT_CELLS)
+            self.heat_layer.setTransform(to_film * to_view)
+            self.heat_layer.setOpacity(display.opacity)
+        self.viewport().update()
+
+    def measurements(self) -> list[Measurement]:
+        if self.shown is None or self.picture is None:
+            return []
+        kept = {each.id: each for each in self.shown.study.read.measurements if each.film == self.picture.digest}
+        return list((kept | {self.sketch.id: self.sketch} if self.sketch else kept).values())
+
+    @property
+    def _shows_all_flags(self) -> bool:
+        return self.display.all_flags and not self.display.top_four
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self.shown:
+            self.redraw()
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+        shown, picture, display, area = self.shown, self.picture, self.display, QRectF(self.rect())
+        if shown is None or picture is None:
+            return annotations.draw_absence(painter, area, shown, self.caption, display.hide_identity)
+        film, analysis = picture.radiograph, shown.analysis
+        to_view = self.to_view(film)
+        if analysis and display.overlays:
+            chosen = [self.finding] if self.finding and (display.contour or self._shows_all_flags) else []
+            outlined = list(dict.fromkeys(analysis.flags + chosen)) if self._shows_all_flags else chosen
+            marks.draw_contours(painter, to_view, film, outlined)
+            marks.draw_organs(painter, to_view, analysis.organs if display.organs else ())
+        for measurement in self.measurements():
+            marks.draw_measurement(painter, to_view, measurement, area, selected=measurement.id == self.selected)
+        if display.magnifier and self.pointer is not None:
+            self._draw_lens(painter, picture, self.pointer)
+        annotations.draw_identity(painter, area, shown, self.caption, display.hide_identity)
+        annotations.draw_geometry(painter, area, film, to_view, self.framing, self.tone, self.devicePixelRatioF())
+        if self.finding and self.heat_layer.isVisible():
+            annotations.draw_legend(painter, area, self.finding)
+
+    def _draw_lens(self, painter: QPainter, picture: Picture, at: QPointF) -> None:
+        """The lens shows the film alone: it is for looking under the overlays."""
+        lens = QRectF(at.x() - LENS_RADIUS, at.y() - LENS_RADIUS, 2 * LENS_RADIUS, 2 * LENS_RADIUS)
+        enlarge = QTransform.fromTranslate(at.x(), at.y()).scale(LENS_POWER, LENS_POWER).translate(-at.x(), -at.y())
+        to_view = self.to_view(picture.radiograph) * enlarge
+        self._lens.draw(picture, self.tone, False, to_view, lens, self.devicePixelRatioF())
+        painter.save()
+        painter.setClipRect(lens)
+        painter.fillRect(lens, Qt.GlobalColor.black)
+        painter.setTransform(self._lens.transform(), combine=True)
+        self._lens.paint(painter)
+        painter.restore()
+        painter.setPen(Qt.GlobalColor.gray)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRect(lens)

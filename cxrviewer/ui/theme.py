@@ -1,0 +1,43 @@
+"""Dark and neutral, for a reading room."""
+
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+from cxrviewer import RESOURCES
+
+PANEL, FIELD, RAISED, CHOSEN = "#1b1c1e", "#131415", "#2c2e31", "#33404f"
+TEXT, DIM, FAINT = "#dcdee1", "#9ba0a8", "#5d6168"
+FLAG, POSSIBLE, READER, ALERT = "#ffa630", "#8fb4d9", "#6fd3b0", "#ff8577"
+BAND_COLOURS = {"flagged": FLAG, "possible": POSSIBLE, "unlikely": DIM}
+CONTOUR_COLOURS = (FLAG, "#56b4e9", "#f0e442", "#e68fc3", "#ffffff", "#b39dff")
+
+STYLE = f"""
+QToolBar {{ border: none; spacing: 1px; }}
+QStatusBar::item {{ border: none; }}
+QLabel#dim {{ color: {DIM}; }}
+QLabel#heading {{ font-size: 12pt; font-weight: 600; }}
+QLabel#title {{ font-size: 19pt; }}
+QLabel#caution {{ color: #ffd9a0; background: #3a2e17; padding: 6px; border-radius: 3px; }}
+QLabel#toast {{ background: {CHOSEN}; padding: 8px; border-radius: 4px; }}
+QLabel#toast[alarm="true"] {{ background: #7a2118; color: white; }}
+QPushButton#main {{ background: #2f5d8a; border: none; border-radius: 3px; padding: 7px 14px; }}
+QPushButton#main:disabled {{ background: {RAISED}; }}
+"""
+
+
+def apply_theme(application: QApplication) -> None:
+    application.setStyle("Fusion")
+    palette = QPalette(QColor(RAISED), QColor(PANEL))
+    role = QPalette.ColorRole
+    for part in (role.Text, role.WindowText, role.ButtonText, role.HighlightedText, role.ToolTipText):
+        palette.setColor(part, QColor(TEXT))
+        palette.setColor(QPalette.ColorGroup.Disabled, part, QColor(FAINT))
+    fills = {role.Base: FIELD, role.Highlight: "#2f5d8a", role.ToolTipBase: RAISED, role.PlaceholderText: DIM}
+    for part, colour in fills.items():
+        palette.setColor(part, QColor(colour))
+    application.setPalette(palette)
+    application.setWindowIcon(icon("application"))
+
+
+def icon(name: str) -> QIcon:
+    return QIcon(str(RESOURCES / "icons" / f"{name}.svg"))

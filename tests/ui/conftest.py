@@ -1,0 +1,87 @@
+import threading
+
+import pytest
+from PySide6.QtGui import QKeySequence
+
+from cxrviewer.review.engine import Engine
+from cxrviewer.ui.application import open_window
+from cxrviewer.ui.theme import apply_theme
+from tests.made_up import ScriptedAnalyser, save_film
+
+
+@pytest.fixture
+def start(qtbot, qapp):
+    """Starts the application, as often as a test likes. Fails a test that leaves a thread behind."""
+    apply_theme(qapp)
+    windows = []
+
+    def start(*paths):
+        window = open_window(paths)
+        windows.append(window)
+        window.resize(1366, 768)
+        window.activateWindow()
+        qtbot.waitUntil(window.isActiveWindow)
+        return window
+
+    yield start
+    for window in windows:
+        qtbot.waitUntil(lambda window=window: not window.desk.pending)
+        window.desk.drafts.clear()
+        window.close()
+        window.deleteLater()
+    assert not [thread.name for thread in threading.enumerate() if thread.name.startswith("cxrviewer")]
+
+
+@pytest.fixture
+def window(start):
+    return start()
+
+
+@pytest.fixture
+def model(monkeypatch):
+    scripted = ScriptedAnalyser()
+    monkeypatch.setattr(Engine, "load", lambda engine: scripted)
+    return scripted
+
+
+@pytest.fixture
+def clinic(tmp_path, model):
+    """Three patients: one with two flags, one with none, one with one."""
+    for number, flags in enumerate(["Effusion Mass", "", "Cardiomegaly"], start=1):
+        save_film(tmp_path / "clinic" / f"{number}.dcm", number, flags, StudyDate=f"2024030{number}")
+    return tmp_path / "clinic"
+
+
+@pytest.fixture
+def settle(qtbot):
+    """Waits until a window has nothing left to scan, open, analyse or store."""
+
+    def settle(window):
+        station = window.station
+
+        def is_idle():
+            films = [shown for shown in (station.shown, station.beside) if shown and not shown.film.error]
+            answered = all(shown._examined or shown.problem for shown in films)
+            backlog = station.backlog
+            caught_up = not backlog.left or backlog.paused or backlog.problem
+            return bool(answered and caught_up and not station.catalogue.scans and not window.desk.pending)
+
+        for _ in range(2):
+            stored = []
+            station.stored(lambda: True, stored.append)
+            qtbot.waitUntil(lambda stored=stored: bool(stored) and is_idle(), timeout=30_000)
+        window.worklist.refresh()
+        return window
+
+    return settle
+
+
+@pytest.fixture
+def press(qtbot, qapp, settle):
+    def press(window, *keys, wait=True):
+        for key in keys:
+            qtbot.keySequence(qapp.focusWidget() or window, QKeySequence(key))
+            if wait:
+                settle(window)
+
+    return press
