@@ -13,7 +13,7 @@ from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata
 from cxrviewer.imaging.radiograph import Radiograph
 from cxrviewer.imaging.reading import read_source
-from cxrviewer.imaging.source import NOT_A_FILE, Format, Source, open_archive, open_source
+from cxrviewer.imaging.source import NOT_A_FILE, OUR_EXPORT, OUR_NAME, Format, Source, open_archive, open_source
 
 _IMAGE_SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".zip")
 _HIDDEN = "The file or folder is hidden."
@@ -108,7 +108,8 @@ class _Scanner:
         if source.is_picture:
             from cxrviewer.imaging import picture
 
-            picture.check_picture(source)
+            if picture.check_picture(source).info.get("Software") == OUR_NAME and not named:
+                return [PassedOver(location, OUR_EXPORT)]
             return [self._admit(Found(location, Metadata()), named)]
         if not named and not location.name.lower().endswith(_IMAGE_SUFFIXES):
             # Office documents and programs are ZIP archives too, and their pictures are no radiographs.

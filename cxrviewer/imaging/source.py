@@ -15,6 +15,8 @@ from cxrviewer.imaging.errors import UnreadableImage, explained
 from cxrviewer.imaging.limits import check_unpacked_size
 from cxrviewer.imaging.location import Location
 
+OUR_NAME = "cxrviewer"  # a PNG's Software, or a DICOM object's Manufacturer, when it is an export of ours
+OUR_EXPORT = "The image is an export from cxrviewer, not a film."
 NOT_A_FILE = "This is not an ordinary file."
 _ZIP_ENCRYPTED_FLAG = 0x1
 

@@ -6,6 +6,7 @@ from cxrviewer.imaging.dicom.attributes import code, integer, text
 from cxrviewer.imaging.dicom.header import Header
 from cxrviewer.imaging.errors import CUT_SHORT, UnreadableImage
 from cxrviewer.imaging.limits import check_file_size, check_image_size, check_single_frame
+from cxrviewer.imaging.source import OUR_EXPORT, OUR_NAME
 
 _X_RAY_MODALITIES = {"CR", "DX", "RG", "RF", "MG", "PX", "IO", "DR", "XR"}  # the last two are not standard, but occur
 _OTHER_MODALITIES = {"CT", "MR", "US", "NM", "PT", "XA", "SR", "PR", "KO", "SEG", "DOC", "ECG"}
@@ -21,6 +22,8 @@ def is_directory(header: Header) -> bool:
 def why_not_a_radiograph(header: Header) -> str | None:
     if reason := _why_not_an_image(header):
         return reason
+    if text(header.dataset, "Manufacturer") == OUR_NAME:
+        return OUR_EXPORT
     modality, kind = code(header.dataset, "Modality"), _class_name(header)
     if modality in _OTHER_MODALITIES:
         return f"The file is not a radiograph (modality {modality})."
