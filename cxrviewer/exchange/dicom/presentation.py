@@ -1,0 +1,96 @@
+"""A Grayscale Softcopy Presentation State: the marks in two layers, over the film as cxrviewer first draws it."""
+
+from fractions import Fraction
+from typing import Any
+
+import highdicom as hd
+import numpy as np
+from pydicom import Dataset
+from pydicom.valuerep import DS
+
+from cxrviewer import INTENDED_USE
+from cxrviewer.exchange import wording
+from cxrviewer.exchange.dicom.source import Source, new_series
+from cxrviewer.exchange.files import ExportError
+from cxrviewer.exchange.marks import Mark, model_marks, reader_marks
+from cxrviewer.exchange.report import Report
+from cxrviewer.imaging import Voi, VoiLut, Window
+from cxrviewer.imaging.dicom.attributes import items, number
+
+_LONGEST_TEXT = 1024  # characters in an ST value
+_LINE_HEIGHT = 0.03  # of the displayed area
+_AMBER, _BLUE = (83.0, 6.0, 73.0), (79.0, -22.0, -32.0)  # CIELab
+_AS_RENDERED = Window.between(0, 255)
+
+
+def build(report: Report, source: Source) -> Dataset:
+    if source.image.SamplesPerPixel != 1:
+        raise ExportError("A Presentation State needs a grayscale film, and this one is stored in colour.")
+    radiograph = report.picture.radiograph
+    contents = [
+        ("MODEL", "The model's regions", _AMBER, model_marks(report), [*wording.caption(report), f"{INTENDED_USE}."]),
+        ("READER", "The reader's measurements", _BLUE, reader_marks(report), []),
+    ]
+    layers: list[hd.pr.GraphicLayer] = []
+    annotations = []
+    for name, description, colour, marks, caption in contents:
+        if marks or caption:
+            layers.append(hd.pr.GraphicLayer(name, len(layers) + 1, description, hd.color.CIELabColor(*colour)))
+            annotations.append(_annotation(source, layers[-1], marks, caption))
+    # A presentation state overrides the image's own polarity, so MONOCHROME1 must be said again here.
+    shape = "INVERSE" if report.identity and radiograph.inverted else "IDENTITY"
+    state = hd.pr.GrayscaleSoftcopyPresentationState(
+        referenced_images=[source.image],
+        content_label="SECOND_OPINION",
+        content_description=INTENDED_USE,
+        graphic_layers=layers,
+        graphic_annotations=annotations,
+        voi_lut_transformations=[_voi(radiograph.presets[0] if report.identity else _AS_RENDERED)],
+        presentation_lut_transformation=hd.PresentationLUTTransformation(shape),
+        **new_series(report, 9003, "Second opinion marks"),
+    )
+    state.DisplayedAreaSelectionSequence[0].PresentationPixelAspectRatio = aspect_ratio(report)
+    state.Laterality = ""
+    state.update(_modality_transform(source.header))
+    return state
+
+
+def aspect_ratio(report: Report) -> list[int]:
+    return list(Fraction(report.metadata.pixel_aspect).limit_denominator(1000).as_integer_ratio())
+
+
+def _annotation(
+    source: Source, layer: hd.pr.GraphicLayer, marks: list[Mark], caption: list[str]
+) -> hd.pr.GraphicAnnotation:
+    lines = [hd.pr.GraphicObject("POLYLINE", line, "PIXEL") for mark in marks for line in mark.lines]
+    texts = [_text(mark.label, units="PIXEL", anchor_point=tuple(map(float, mark.anchor))) for mark in marks]
+    for row, words in enumerate(caption, 1):
+        box = 0.01, row * _LINE_HEIGHT, 0.99, (row + 1) * _LINE_HEIGHT
+        texts.append(_text(words, units="DISPLAY", bounding_box=box, text_justification="LEFT"))
+    return hd.pr.GraphicAnnotation([source.image], layer, graphic_objects=lines or None, text_objects=texts)
+
+
+def _text(words: str, **place: Any) -> hd.pr.TextObject:
+    text = hd.pr.TextObject("-", **place)
+    text.UnformattedTextValue = words[:_LONGEST_TEXT]  # highdicom refuses a backslash, which PS3.5 6.2 allows here
+    return text
+
+
+def _voi(voi: Voi) -> hd.pr.SoftcopyVOILUTTransformation:
+    if isinstance(voi, VoiLut) and voi.first_value >= 0:
+        curve = hd.VOILUT(voi.first_value, np.rint(voi.brightness * 0xFFFF).astype(np.uint16))
+        return hd.pr.SoftcopyVOILUTTransformation(voi_luts=[curve])
+    window = voi.linear() if isinstance(voi, VoiLut) else voi  # highdicom writes no curve that starts below zero
+    return hd.pr.SoftcopyVOILUTTransformation(window.center, window.width, voi_lut_function=window.function)
+
+
+def _modality_transform(header: Dataset) -> Dataset:
+    """The window is in modality values, and a viewer takes the way to them from the presentation state alone."""
+    transform = Dataset()
+    if tables := items(header, "ModalityLUTSequence"):
+        transform.ModalityLUTSequence = tables[:1]
+    elif "RescaleSlope" in header or "RescaleIntercept" in header:
+        transform.RescaleSlope = DS(number(header, "RescaleSlope") or 1.0, auto_format=True)
+        transform.RescaleIntercept = DS(number(header, "RescaleIntercept") or 0.0, auto_format=True)
+        transform.RescaleType = "US"
+    return transform

@@ -1,0 +1,141 @@
+"""`cxrviewer export`, and the set-up of `cxrviewer pacs`."""
+
+import csv
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from cxrviewer.analysis import batch, phrases
+from cxrviewer.exchange import export_command
+from cxrviewer.exchange.export_command import open_store
+from cxrviewer.review.engine import Engine
+from cxrviewer.review.listing import list_films
+from cxrviewer.review.reads import Opinion
+from cxrviewer.review.worklist import Study
+from tests import made_up
+from tests.exchange.reports import AWKWARD_NOTE
+from tests.exchange.terminal import run
+
+
+@pytest.fixture
+def clinic(tmp_path, monkeypatch, qapp):
+    scripted = made_up.ScriptedAnalyser()
+    for module in (export_command, batch):
+        monkeypatch.setattr(module, "Analyser", lambda *arguments: scripted)
+    monkeypatch.setattr(Engine, "load", lambda engine: scripted)
+    made_up.save_film(
+        tmp_path / "Zebedee" / "Quilla.dcm",
+        1,
+        "Effusion",
+        PatientName="山田",
+        PatientID="=1+1",
+        SpecificCharacterSet="ISO_IR 192",
+    )
+    made_up.save_film(tmp_path / "Zebedee" / "second.dcm", 2, "Mass")
+    return tmp_path / "Zebedee"
+
+
+def sign_first(clinic, blind):
+    key, film = next(list_films([clinic]))
+    opinion = Opinion.of(made_up.analysis(["Effusion"]))
+    with open_store() as store:
+        session = store.create_session("Monday", "Dr Reader", blind)
+        store.save_session(replace(session, sources=(clinic,)))
+
+        def sign(read):
+            return read.mark("Effusion", True).write(AWKWARD_NOTE).record("signed", "Dr Reader", opinion)
+
+        store.edit(session.id, key, Study(key, [film]).label, sign)
+
+
+def texts_in(folder):
+    return [path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())]
+
+
+def rows_in(folder):
+    (path,) = folder.iterdir()
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("kind", ["pdf", "sr", "sc", "gsps", "text"])
+def test_each_film_gets_a_file_and_a_bad_one_does_not_stop_the_rest(clinic, tmp_path, capsys, kind):
+    (clinic / "broken.dcm").write_bytes(b"nothing")
+    assert run("export", clinic, "--as", kind, "--out", tmp_path / "out") == 1
+    printed = capsys.readouterr()
+    assert printed.out.split() == sorted(map(str, (tmp_path / "out").iterdir())) and len(printed.out.split()) == 2
+    assert "broken.dcm" in printed.err
+
+
+def test_a_second_export_needs_leave_to_overwrite(clinic, tmp_path, capsys):
+    command = ["export", clinic, "--as", "text", "--out", tmp_path / "out"]
+    assert [run(*command), run(*command), run(*command, "--overwrite")] == [0, 1, 0]
+    assert "Add --overwrite" in capsys.readouterr().err
+
+
+def test_a_declined_film_is_exported_only_by_force_and_says_so(clinic, tmp_path, capsys):
+    lateral = made_up.save_film(tmp_path / "lateral.dcm", 3, "Mass", ViewPosition="LL")
+    command = ["export", lateral, "--as", "text", "--out", tmp_path / "out"]
+    assert run(*command) == 1 and "--force" in capsys.readouterr().err and not (tmp_path / "out").exists()
+    assert run(*command, "--force") == 0 and phrases.FORCED in texts_in(tmp_path / "out")[0]
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_a_sessions_read_goes_with_its_own_study_and_a_blind_one_conceals_the_model(clinic, tmp_path, blind):
+    sign_first(clinic, blind)
+    assert run("export", clinic, "--as", "text", "--session", "Monday", "--out", tmp_path / "out") == 0
+    signed, unread = texts_in(tmp_path / "out")
+    assert "Right lower zone effusion." in signed and AWKWARD_NOTE in signed and "Signed by Dr Reader" in signed
+    assert "UNSIGNED" in unread and ("mass" in unread) != blind
+
+    assert run("export", "--as", "csv", "--session", "Monday", "--out", tmp_path / "table") == 0
+    signed, unread = rows_in(tmp_path / "table")
+    assert (signed["state"], signed["reader_present"], signed["Effusion"]) == ("signed", "Effusion", "0.8")
+    assert (signed["note"], signed["patient"], signed["patient_id"]) == (f"'{AWKWARD_NOTE}", "山田", "'=1+1")
+    model = ("concealed", "", "") if blind else ("ok", "Mass", "0.8")
+    assert (unread["model_status"], unread["model_flagged"], unread["Mass"]) == model
+
+
+@pytest.mark.parametrize("what", ["films", "session", "text"])
+def test_without_identity_no_name_or_path_is_left(clinic, tmp_path, capsys, what):
+    sign_first(clinic, blind=False)
+    (clinic / "Quilla-broken.dcm").write_bytes(b"nothing")
+    source = ["--session", "Monday"] if what == "session" else [clinic]
+    run("export", *source, "--as", "text" if what == "text" else "csv", "--no-identity", "--out", tmp_path / "out")
+    written = " ".join([*texts_in(tmp_path / "out"), *(path.name for path in (tmp_path / "out").iterdir())])
+    assert "ffusion" in written
+    assert not [word for word in ("Zebedee", "Quilla", "山田", "Number2", "P2", "2024") if word in written]
+    assert "burned into the pixels" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("export --as pdf --out out", "Name the files"),
+        ("export --as csv --out out", "PATH or --session"),
+        ("export --as csv --session Tuesday --out out", "no session called Tuesday"),
+        ("pacs echo", "No PACS is set up"),
+        ("pacs receive --out out", "none is listed"),
+        ("pacs set --receive-tls", "needs a certificate"),
+    ],
+)
+def test_mistakes_are_explained(arguments, message, capsys):
+    assert run(*arguments.split()) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_nodes_are_kept_until_removed(capsys):
+    for name in ("One", "Two"):
+        assert run("pacs", "add", name, "--host", "127.0.0.1", "--port", 4242, "--title", "A", "--tls") == 0
+    assert run("pacs", "echo") == 1 and "One, Two" in capsys.readouterr().err
+    assert run("pacs", "remove", "One") == run("pacs", "set", "--title", "ROOM4") == run("pacs", "show") == 0
+    shown = capsys.readouterr().out
+    assert "title\tROOM4" in shown and "Two\tA at 127.0.0.1, port 4242\tC-GET\tTLS" in shown and "One" not in shown
+    assert run("pacs", "retrieve", "--out", "out") == 1 and "Either name" in capsys.readouterr().err
+
+
+def test_declaring_the_commands_imports_no_library():
+    check = "import sys, cxrviewer.exchange.commands; print({'numpy', 'pydicom', 'PySide6'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
