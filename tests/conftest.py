@@ -1,9 +1,16 @@
 import os
+import shutil
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 import pytest
 from hypothesis import settings
+from PIL import Image
+
+from cxrviewer import SAMPLE_FILM
+from cxrviewer.analysis.packs import BUNDLED
+from cxrviewer.imaging import Location, read_radiograph
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -27,3 +34,14 @@ def user_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "log"))
     return home
+
+
+@pytest.fixture(scope="session")
+def chest():
+    """The sample film's rendering at a quarter of its size: a PA chest with masses in both lungs."""
+    return np.asarray(Image.fromarray(read_radiograph(Location(SAMPLE_FILM)).render()).reduce(4))
+
+
+@pytest.fixture
+def pack_copy(tmp_path):
+    return shutil.copytree(BUNDLED / "default", tmp_path / "packs" / "copy")

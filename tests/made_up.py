@@ -18,9 +18,13 @@ def finding(label, probability):
 
 
 def analysis(flags=(), model="default", **fields):
-    chances = {label: 0.01 for label in NIH_FINDINGS} | {label: 0.8 - 0.1 * n for n, label in enumerate(flags)}
+    chances = dict.fromkeys(NIH_FINDINGS, 0.01) | {label: 0.8 - 0.1 * n for n, label in enumerate(flags)}
     findings = sorted((finding(*pair) for pair in chances.items()), key=lambda each: each.concern, reverse=True)
-    triage = {"normal": 0.3 / len(flags), "lung": 0.6, "heart": 0.1} if flags else {"normal": 0.9, "lung": 0.1}
+    triage = (
+        {"normal": 0.3 / len(flags), "lung": 0.6, "heart": 0.1}
+        if flags
+        else {"normal": 0.9, "lung": 0.08, "heart": 0.02}
+    )
     ratio = {"ctr": 0.5, "ctr_points": ((80, 200), (180, 200), (20, 220), (220, 220))}
     return Analysis(model, findings=tuple(findings), triage=triage, **ratio | fields)
 

@@ -53,7 +53,9 @@ def _parser() -> argparse.ArgumentParser:
     fit = commands.add_parser("fit", help="train, calibrate, test and export a pack")
     fit.set_defaults(run=_fit)
     fit.add_argument("recipe", metavar="RECIPE", help="a built-in recipe's name, or a TOML file")
-    fit.add_argument("--data", type=Path, required=True, metavar="DIR")
+    fit.add_argument(
+        "--data", type=Path, required=True, metavar="DIR", help="a data set's folder, or a CSV of paths and labels"
+    )
     fit.add_argument("--out", type=Path, required=True, metavar="DIR", help="becomes the pack")
     fit.add_argument("--epochs", type=positive_number, metavar="N", help="in place of the recipe's number")
     fit.add_argument("--limit", type=positive_number, metavar="N", help="use only N films of each split")

@@ -1,8 +1,10 @@
 """Labelled films, and their pixels in a cache on disk."""
 
 import hashlib
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,10 +27,27 @@ class Film:
     path: Path
     patient: str
     findings: frozenset[str]
-    age: float
-    sex: str
-    view: str
+    age: float = math.nan
+    sex: str = ""
+    view: str = ""
     boxes: dict[str, Box] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DataSet:
+    splits: dict[str, list[Film]]
+    population: list[frozenset[str]]
+    """The findings of every film in the source, listed in a split or not: the true rates."""
+    credit: str
+
+    def __post_init__(self) -> None:
+        patients = {split: {film.patient for film in films} for split, films in self.splits.items()}
+        for first, second in combinations(patients, 2):
+            if shared := patients[first] & patients[second]:
+                raise TrainingError(f"Patients in both {first} and {second}: {', '.join(sorted(shared))}")
+
+    def limited(self, limit: int | None) -> "DataSet":
+        return replace(self, splits={split: limited(films, limit) for split, films in self.splits.items()})
 
 
 def limited(items: list[Item], limit: int | None) -> list[Item]:

@@ -1,5 +1,6 @@
 """From a recipe and a data folder to a finished pack."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -29,6 +30,8 @@ TASKS: dict[str, Callable[[Recipe, Path, Path, int | None], Task]] = {
 def fit(recipe: Recipe, data: Path, out: Path, limit: int | None = None, resume: bool = False) -> Pack:
     """Train in `out`, which then is the pack: the checkpoint and the cache lie beside its three files."""
     checkpoint = out / "checkpoint.pt"
+    # timm warns that the ImageNet classifier goes unused, which is as meant.
+    logging.getLogger("timm").setLevel(logging.ERROR)
     if recipe.task not in TASKS:
         raise TrainingError(f"The recipe's task must be one of {', '.join(TASKS)}, not {recipe.task}.")
     if checkpoint.exists() and not resume:

@@ -3,28 +3,18 @@
 import csv
 import gzip
 from collections import defaultdict
-from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 
 from cxrviewer.analysis.findings import NIH_FINDINGS
 from trainer.errors import TrainingError
-from trainer.films import SPLITS, Box, Film, limited
+from trainer.films import SPLITS, Box, DataSet, Film
 
 CREDIT = "NIH ChestX-ray14, provided by the NIH Clinical Center (Wang et al., CVPR 2017)"
 COLUMNS = ("Image Index", "Finding Labels", "Patient ID", "Patient Age", "Patient Gender", "View Position")
 BOX_FILM_SIDE = 1024
 
 
-@dataclass(frozen=True)
-class DataSet:
-    splits: dict[str, list[Film]]
-    population: list[frozenset[str]]
-    """The findings of every film in the table, listed in a split or not: the true rates."""
-
-
-def read_nih(folder: Path, limit: int | None = None) -> DataSet:
-    """`limit` keeps that many films of each split, for a trial run."""
+def read_nih(folder: Path) -> DataSet:
     rows = _read_labels(folder)
     images = {path.stem: path for path in sorted(folder.glob("images*/**/*")) if path.is_file()}
     boxes = _read_boxes(folder / "BBox_List_2017.csv")
@@ -37,9 +27,7 @@ def read_nih(folder: Path, limit: int | None = None) -> DataSet:
         split: [_film(rows[stem], images[stem], boxes.get(stem, {})) for stem in stems]
         for split, stems in lists.items()
     }
-    _refuse_shared_patients(splits)
-    splits = {split: limited(films, limit) for split, films in splits.items()}
-    return DataSet(splits, [_findings(row) for row in rows.values()])
+    return DataSet(splits, [_findings(row) for row in rows.values()], CREDIT)
 
 
 def _read_labels(folder: Path) -> dict[str, dict[str, str]]:
@@ -89,10 +77,3 @@ def _film(row: dict[str, str], path: Path, boxes: dict[str, Box]) -> Film:
         view=row["View Position"],
         boxes=boxes,
     )
-
-
-def _refuse_shared_patients(splits: dict[str, list[Film]]) -> None:
-    patients = {split: {film.patient for film in films} for split, films in splits.items()}
-    for first, second in combinations(patients, 2):
-        if shared := patients[first] & patients[second]:
-            raise TrainingError(f"Patients in both {first} and {second}: {', '.join(sorted(shared))}")

@@ -28,6 +28,14 @@ class Recipe:
     box_weight: float = 0.0
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        for name in ("width", "input_size", "epochs", "batch_size", "learning_rate", "training_sizes"):
+            value = getattr(self, name)
+            numbers = value if name == "training_sizes" else [value]
+            kind = int | float if name == "learning_rate" else int
+            if not numbers or not all(isinstance(number, kind) and number > 0 for number in numbers):
+                raise ValueError(f"{name} must be above zero, not {value!r}")
+
     def size_at(self, epoch: int) -> int:
         """Small films first: they teach the coarse features at a fraction of the cost."""
         return self.training_sizes[epoch * len(self.training_sizes) // self.epochs]

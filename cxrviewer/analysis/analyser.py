@@ -77,7 +77,7 @@ class Analyser:
             triage=dict(zip(TRIAGE_CLASSES, triage_probabilities(triage, self.pack.card).tolist(), strict=True)),
             turns=look.turns,
             ap=metadata.view == "AP" or (metadata.view != "PA" and "ap" in look.traits),
-            notices=() if declined else _notices(look, metadata),
+            notices=() if declined else _notices(look, metadata, anatomy),
         )
         # The anatomy model knows only hearts on the usual side.
         if anatomy is None or mirrored or (ratio := anatomy.ratio()) is None:
@@ -131,7 +131,7 @@ def _reason_to_decline(look: Look, metadata: Metadata, shorter_side: int) -> str
     return REASONS.get(look.kind)
 
 
-def _notices(look: Look, metadata: Metadata) -> tuple[str, ...]:
+def _notices(look: Look, metadata: Metadata, anatomy: Anatomy | None) -> tuple[str, ...]:
     age = metadata.age_years
     notices = {
         "The film is rotated. It was analysed upright.": look.turns != 0,
@@ -141,6 +141,9 @@ def _notices(look: Look, metadata: Metadata) -> tuple[str, ...]:
         ),
         "The file's orientation tag and the side of the heart disagree: check the side marker.": (
             _tag_says_mirrored(look, metadata) and "mirrored" not in look.traits
+        ),
+        "The lungs could not be outlined. One may be opaque or off the film, and the scores less sure.": (
+            "mirrored" not in look.traits and not (anatomy and anatomy.lungs_are_plausible())
         ),
         "This is a child's film. The models learned almost wholly from adults.": age is not None and age < ADULT_AGE,
         "This may be a child's film. The models learned almost wholly from adults.": (

@@ -25,7 +25,7 @@ def strength(probability: float, possible: float, flagged: float) -> float:
     """How hot a finding's peak is drawn, from 0 to 1. An unlikely finding shows next to nothing."""
     if probability < possible:
         return 0.1 * probability / possible
-    return float(np.interp(probability, [possible, flagged, min(1.0, 2 * flagged)], [0.4, 0.8, 1.0]))
+    return float(np.interp(probability, [possible, flagged, min(1.0, 2 * flagged)], [0.45, 0.8, 1.0]))
 
 
 def locate(evidence: Evidence) -> tuple[Points, Points]:

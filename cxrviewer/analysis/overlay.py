@@ -8,15 +8,15 @@ from cxrviewer.analysis import heatmaps
 from cxrviewer.analysis.geometry import Grid, Points
 from cxrviewer.analysis.results import Finding
 
-DEFAULT_OPACITY = 0.55
+DEFAULT_OPACITY = 0.5
 HEAT_CELLS = 256
 # Heat, then red, green, blue and alpha. Lightness rises with heat, so the order survives colour blindness.
 RAMP = np.array(
     [
         [0.0, 90, 20, 130, 0],
-        [0.15, 110, 25, 130, 10],
-        [0.4, 205, 55, 80, 160],
-        [0.7, 250, 140, 20, 230],
+        [0.25, 110, 25, 130, 0],
+        [0.5, 205, 55, 80, 160],
+        [0.75, 250, 140, 20, 230],
         [1.0, 255, 235, 70, 255],
     ]
 )

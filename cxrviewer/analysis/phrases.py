@@ -5,6 +5,8 @@ from cxrviewer.analysis.packs import Pack
 from cxrviewer.analysis.results import Analysis, Finding
 
 FORCED = "Analysed on request although declined, so the scores may mean nothing."
+DOUBTFUL_FROM = 0.5
+"""The chance of some finding from which a film without a flag is no longer called just that."""
 AP_CAVEAT = "an AP view magnifies the heart"
 
 
@@ -17,8 +19,16 @@ def summary(analysis: Analysis) -> str:
         return "Lung and heart findings flagged"
     if organs:
         return f"{organs.pop().capitalize()} finding{'s' * (len(analysis.flags) > 1)} flagged"
-    likeliest = max(analysis.triage, key=lambda name: analysis.triage[name])
-    return "Nothing flagged" if likeliest == "normal" else f"Nothing flagged, but a {likeliest} finding is possible"
+    if 1 - analysis.triage["normal"] < DOUBTFUL_FROM:
+        return "Nothing flagged"
+    organ = "lung" if analysis.triage["lung"] >= analysis.triage["heart"] else "heart"
+    return f"No flag, but a {organ} finding is possible"
+
+
+def no_flag_warning(pack: Pack) -> str:
+    caught = pack.card["test"]["abnormal_films_flagged"]
+    measured = "" if caught is None else f" In testing, {1 - caught:.0%} of abnormal films had none."
+    return f"No flag does not mean normal.{measured}"
 
 
 def cautions(analysis: Analysis) -> list[str]:
@@ -34,7 +44,7 @@ def ratio_text(ratio: float, ap: bool) -> str:
 
 def explanation(finding: Finding, pack: Pack) -> str:
     """What a bar means, by how this model did on its test films."""
-    sentence = f"{finding.name} is {finding.band} at {finding.percent}; it is flagged from {finding.flagged_from:.0%}."
+    sentence = f"{finding.name}: {finding.percent}, {finding.band}. Flags start at {finding.flagged_from:.0%}."
     figures = pack.card["test"]["findings"][finding.label]
     if None in (figures["sensitivity"], figures["specificity"]):
         return f"{sentence} The test films were too few to say how far to trust that."

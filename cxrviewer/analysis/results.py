@@ -38,9 +38,7 @@ class Finding:
 
     @property
     def concern(self) -> tuple[int, float]:
-        """Flagged findings by probability, then the others by how near they come to their flag."""
-        nearness = self.probability if self.band == "flagged" else self.probability / self.flagged_from
-        return BANDS.index(self.band), nearness
+        return BANDS.index(self.band), self.probability
 
 
 @dataclass(frozen=True, eq=False)

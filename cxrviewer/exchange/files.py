@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import os
 import secrets
 from pathlib import Path
 
@@ -14,7 +15,10 @@ def write_whole(path: Path, content: bytes, overwrite: bool = False) -> None:
     unfinished = path.with_name(f".cxrviewer-{secrets.token_hex(6)}")
     try:
         try:
-            unfinished.write_bytes(content)
+            with unfinished.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
             unfinished.replace(path)
         finally:
             unfinished.unlink(missing_ok=True)

@@ -27,7 +27,7 @@ class Desk:
     """Lives on the UI thread. `refused` is called with the error and the study of an edit that was not made."""
 
     def __init__(self, station: Workstation) -> None:
-        self.refused, self.all_signed = Event(), Event()
+        self.saved, self.refused, self.all_signed = Event(), Event(), Event()
         self.pending = 0
         self.drafts: dict[Study, tuple[int, str]] = {}
         """Notes that have been typed but are not on disk yet, each with its session."""
@@ -156,6 +156,8 @@ class Desk:
         def done(read: Read) -> None:
             self.pending -= 1
             station.accept(study, read)
+            if not self.drafts:
+                self.saved()
             if then:
                 then()
 
@@ -172,6 +174,8 @@ class Desk:
     def _noted(self, study: Study, draft: tuple[int, str]) -> None:
         if self.drafts.get(study) == draft:
             del self.drafts[study]
+            if not self.drafts:
+                self.saved()
             self._station.shown_changed()
 
     def _go_on(self, signed: Study) -> None:

@@ -31,7 +31,7 @@ class Row:
         finding = self.finding
         if finding is None:
             return ""
-        zone = finding.zone if finding.band != "unlikely" else None
+        zone = f"peak {finding.zone}" if finding.zone and finding.band != "unlikely" else None
         return ", ".join(filter(None, (finding.band, zone)))
 
     @property

@@ -80,7 +80,12 @@ class FindingsPanel(QWidget):
         self.more.setText(f"Show {folded} unlikely finding{'s' * (folded > 1)} (U)" if folded else "Hide unlikely (U)")
         finding = analysis.finding(self._display.chosen or "") if analysis else None
         examined = shown.examined if shown else None
-        show_text(self.explanation, phrases.explanation(finding, examined.pack) if finding and examined else "")
+        explanation = ""
+        if examined and finding:
+            explanation = phrases.explanation(finding, examined.pack)
+        elif examined and findings and not examined.analysis.flags:
+            explanation = phrases.no_flag_warning(examined.pack)
+        show_text(self.explanation, explanation)
         self._heat.setVisible(bool(findings))
         show_text(self.ratio, self._ratio())
         self._refresh_read(study)
@@ -130,7 +135,7 @@ class FindingsPanel(QWidget):
             return ""
         yours, models = (", ".join(map(plain_name, side)) for side in disagreements(blind.present, opinion))
         lines = [f"Only the model flags: {models}." * bool(models), f"Only you found: {yours}." * bool(yours)]
-        return "\n".join(filter(None, lines)) or "The model agrees with your blind read."
+        return "\n".join(filter(None, lines)) or "Your blind read and the model's flags agree."
 
     def _rows(self) -> list[Row]:
         station, analysis = self._station, self._analysis
@@ -143,8 +148,11 @@ class FindingsPanel(QWidget):
         if analysis is None or not analysis.findings:
             return [Row(label, verdict=verdicts.get(label)) for label in dict.fromkeys([*NIH_FINDINGS, *verdicts])]
         prior = station.beside.analysis if station.prior and station.beside else None
+        blind = study.read.latest("blind")
+        found = blind.present if blind else []
         rows = []
-        for finding in analysis.findings:
+        # What the reader found blind comes next after the flags, so that every disagreement is in view.
+        for finding in sorted(analysis.findings, key=lambda each: each.band != "flagged" and each.label not in found):
             verdict, flagged = verdicts.get(finding.label), finding.band == "flagged"
             before = prior.finding(finding.label) if prior else None
             disputed = bool(verdict) != flagged and (verdict is not None or study.blind)
@@ -163,7 +171,7 @@ class FindingsPanel(QWidget):
         if analysis is None or analysis.declined:
             return ""
         if analysis.ctr is None:
-            return "No automatic CTR: the outline is unsure. K measures it."
+            return "No automatic CTR here. K measures it."
         return f"{phrases.ratio_text(analysis.ctr, analysis.ap)}, automatic. K shows it."
 
     def _refresh_read(self, study: Study | None) -> None:

@@ -1,6 +1,6 @@
 """Dark and neutral, for a reading room."""
 
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QApplication
 
 from cxrviewer import RESOURCES
@@ -13,6 +13,9 @@ CONTOUR_COLOURS = (FLAG, "#56b4e9", "#f0e442", "#e68fc3", "#ffffff", "#b39dff")
 
 STYLE = f"""
 QToolBar {{ border: none; spacing: 1px; }}
+QStatusBar QLabel {{ padding: 0 6px; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {DIM}; width: 12px; height: 12px; }}
+QRadioButton::indicator:unchecked {{ border: 1px solid {DIM}; border-radius: 7px; width: 12px; height: 12px; }}
 QStatusBar::item {{ border: none; }}
 QLabel#dim {{ color: {DIM}; }}
 QLabel#heading {{ font-size: 12pt; font-weight: 600; }}
@@ -40,4 +43,11 @@ def apply_theme(application: QApplication) -> None:
 
 
 def icon(name: str) -> QIcon:
-    return QIcon(str(RESOURCES / "icons" / f"{name}.svg"))
+    made = QIcon(str(RESOURCES / "icons" / f"{name}.svg"))
+    # Qt's own disabled look makes a pale icon no fainter.
+    faint = made.pixmap(48)
+    with QPainter(faint) as painter:
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+        painter.fillRect(faint.rect(), QColor(FAINT))
+    made.addPixmap(faint, QIcon.Mode.Disabled)
+    return made

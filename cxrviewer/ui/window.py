@@ -82,9 +82,10 @@ class MainWindow(QMainWindow):
         self.statusBar().addPermanentWidget(self.model_status, stretch=1)
         self.statusBar().addPermanentWidget(self.intended_use)
         self.statusBar().setSizeGripEnabled(False)
-        self.resize(self.screen().availableSize())
+        self.resize(self.screen().availableSize() * 0.9)
         layout = self.station.preferences.get("layout", {})
-        self.restoreGeometry(QByteArray.fromHex(layout.get("window", "").encode()))
+        if not self.restoreGeometry(QByteArray.fromHex(layout.get("window", "").encode())):
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self.splitter.restoreState(QByteArray.fromHex(layout.get("panels", "").encode()))
         self.worklist.setVisible(layout.get("worklist", True))
 
@@ -94,6 +95,7 @@ class MainWindow(QMainWindow):
         self.station.leaving.connect(self._leave_study)
         self.station.trouble.connect(lambda error: self.toast.say(str(error), alarm=True))
         self.display.changed.connect(self.refresh)
+        self.desk.saved.connect(self.toast.hide)
         self.desk.refused.connect(self._refused)
         self.desk.all_signed.connect(self._finished)
 
@@ -129,7 +131,7 @@ class MainWindow(QMainWindow):
         self.worklist.follow()
         self.commands.refresh()
         session = station.session
-        self.session_status.setText(f" {session.name[:40]}{' (blind)' * session.blind}, {session.reader[:40]}    ")
+        self.session_status.setText(f"{session.name[:40]}{' (blind)' * session.blind}, {session.reader[:40]}")
         examined = station.shown.examined if station.shown else None
         took = f"{1000 * examined.seconds:.0f} ms" if examined and examined.seconds else "kept result"
         self.model_status.setText(f"Model {examined.pack.id[:40]}, CPU, {took}" if examined else "")

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from cxrviewer.analysis.findings import NIH_FINDINGS, plain_name
+from cxrviewer.analysis.phrases import DOUBTFUL_FROM
 from cxrviewer.review.worklist import ANY_FLAG, ORDERS, STATES, Study, View
 from cxrviewer.review.workstation import Workstation
 from cxrviewer.ui import theme
@@ -44,6 +45,8 @@ def study_lines(study: Study, row: int, hide_identity: bool) -> tuple[str, str, 
     answer = ""
     if opinion and opinion.flagged:
         answer = "▲ " + ", ".join(map(plain_name, opinion.flagged))
+    elif opinion and opinion.abnormal >= DOUBTFUL_FROM:
+        answer = "No flag; may be abnormal"
     elif opinion:
         answer = "Nothing flagged" if opinion.probabilities else "Declined"
     name, date = (f"Study {row + 1}", "") if hide_identity else (label.patient, label.date)

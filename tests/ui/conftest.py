@@ -18,6 +18,7 @@ def start(qtbot, qapp):
     def start(*paths):
         window = open_window(paths)
         windows.append(window)
+        window.showNormal()
         window.resize(1366, 768)
         window.activateWindow()
         qtbot.waitUntil(window.isActiveWindow)

@@ -17,6 +17,7 @@ from trainer.evaluation import findings_figures, localisation_figures
 from trainer.films import cached_squares, label_matrix
 from trainer.metrics import localisation, mean_auc, mean_of_known, triage_targets
 from trainer.recipe import Recipe
+from trainer.table import read_table
 from trainer.tasks import Predict
 
 TRIAGE_WEIGHT = 0.05
@@ -24,10 +25,9 @@ MAP_TEMPERATURE = 4.0
 
 
 class FindingsTask:
-    credit = nih.CREDIT
-
     def __init__(self, recipe: Recipe, data: Path, cache: Path, limit: int | None) -> None:
-        data_set = nih.read_nih(data, limit)
+        data_set = (read_table(data) if data.is_file() else nih.read_nih(data)).limited(limit)
+        self.credit = data_set.credit
         self.recipe = recipe
         self.architecture: dict[str, Any] = {
             "backbone": recipe.backbone,

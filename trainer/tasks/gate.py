@@ -36,7 +36,7 @@ class GateTask:
     def __init__(self, recipe: Recipe, data: Path, cache: Path, limit: int | None) -> None:
         self.recipe = recipe
         self.architecture: dict[str, Any] = {"backbone": recipe.backbone, "width": recipe.width}
-        self.films = nih.read_nih(data / "nih", limit).splits
+        self.films = nih.read_nih(data / "nih").limited(limit).splits
         paths = {kind: split_folder(data / "views" / kind, limit) for kind in KINDS}
         paths["nih"] = {split: [film.path for film in films] for split, films in self.films.items()}
         self.squares = {

@@ -1,0 +1,47 @@
+"""The shipped packs against torch, and their maps against pytorch-grad-cam."""
+
+import numpy as np
+import pytest
+import torch
+from pytorch_grad_cam import GradCAM
+from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+
+from cxrviewer.analysis.networks import load_network
+from cxrviewer.analysis.packs import find_pack
+from cxrviewer.analysis.preprocess import to_square
+from cxrviewer.analysis.runtime import OnnxRuntime, TorchRuntime
+
+
+@pytest.mark.parametrize(("name", "task"), [("default", "findings"), ("gate", "gate"), ("anatomy", "anatomy")])
+def test_onnx_runtime_and_torch_agree(chest, name, task):
+    pack = find_pack(name, task)
+    square = to_square(chest, pack.input_size)
+    for ours, torchs in zip(OnnxRuntime(pack)(square), TorchRuntime(pack, "cpu")(square), strict=True):
+        np.testing.assert_allclose(ours, torchs, atol=2e-3)
+
+
+class LogitsOnly(torch.nn.Module):
+    def __init__(self, network):
+        super().__init__()
+        self.network = network
+
+    def forward(self, films):
+        return self.network(films)[0]
+
+
+def test_one_pass_gives_every_findings_grad_cam(chest):
+    pack = find_pack("default")
+    square = to_square(chest, pack.input_size)
+    _, maps, _ = OnnxRuntime(pack)(square)
+    network = load_network(pack)
+    network.backbone.requires_grad_(False)
+    films = torch.from_numpy(square.astype(np.float32)).expand(len(maps), 1, -1, -1)
+    with GradCAM(LogitsOnly(network).eval(), [network.merge]) as oracle:
+        # At the map's own size, so that only the method is compared and not the enlargement.
+        oracle.get_target_width_height = lambda films: maps.shape[1:]
+        theirs = oracle(films, [ClassifierOutputTarget(index) for index in range(len(maps))])
+    ours = np.maximum(maps, 0)
+    ours -= ours.min((1, 2), keepdims=True)
+    peaks = ours.max((1, 2), keepdims=True)
+    assert (peaks > 0).sum() >= 7
+    np.testing.assert_allclose(ours / (peaks + 1e-7), theirs, atol=2e-3)

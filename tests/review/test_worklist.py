@@ -1,0 +1,81 @@
+import shutil
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cxrviewer import SAMPLE_FILM
+from cxrviewer.imaging import Location, Metadata
+from cxrviewer.review.cache import Glimpse
+from cxrviewer.review.listing import list_films
+from cxrviewer.review.picture import ChangedOnDisk, open_picture
+from cxrviewer.review.reads import Opinion
+from cxrviewer.review.worklist import Film, Study, View, priors_of
+from tests import made_up
+from tests.imaging.builders import phantom, picture, write
+
+
+def study(key, flags=None, blind=False, **facts):
+    glimpse = None if flags is None else Glimpse("", b"", Opinion.of(made_up.analysis(flags)))
+    return Study(key, [Film(Location(Path(key)), Metadata(**facts), glimpse=glimpse)], blind)
+
+
+def keys(studies):
+    return [each.key for each in studies]
+
+
+def test_urgency_puts_what_the_model_has_not_read_above_what_it_cleared():
+    studies = [study("clear", []), study("waiting"), study("one", ["Mass"]), study("two", ["Mass", "Edema"])]
+    assert keys(View().arrange(studies)) == keys(studies)
+    assert keys(View(order="Most urgent first").arrange(studies)) == ["two", "one", "waiting", "clear"]
+    assert keys(View(finding="Edema").arrange(studies, keep=studies[0])) == ["clear", "two"]
+
+
+def test_order_and_filter_tell_nothing_in_a_blind_session():
+    studies = [study("clear", [], blind=True), study("flagged", ["Mass"], blind=True)]
+    assert keys(View(order="Most urgent first").arrange(studies)) == ["clear", "flagged"]
+    assert View(finding="Mass").arrange(studies) == View(finding="any flag").arrange(studies) == []
+
+
+def test_dates_sort_either_way_with_the_undated_last():
+    studies = [study("none"), study("old", study_date=date(2020, 1, 1)), study("new", study_date=date(2024, 1, 1))]
+    assert keys(View(order="Newest first").arrange(studies)) == ["new", "old", "none"]
+    assert keys(View(order="Oldest first").arrange(studies)) == ["old", "new", "none"]
+
+
+def test_a_prior_is_earlier_and_certainly_the_same_patients():
+    def visit(key, year, id="A77", name="Ito"):
+        return study(key, patient_id=id, patient_name=name, study_date=year and date(year, 1, 1))
+
+    now, nameless = visit("now", 2023), visit("no id", 2023, id="")
+    others = [visit("old", 2019), visit("last", 2022), visit("later", 2024), visit("undated", None)]
+    strangers = [visit("shared id", 2020, name="Abe"), visit("no id either", 2020, id="")]
+    assert keys(priors_of(now, [now, *others, *strangers])) == ["last", "old"]
+    assert priors_of(nameless, strangers) == []
+
+
+def test_a_key_follows_the_content_and_not_the_path(tmp_path):
+    def key_of(path):
+        return next(list_films([path]))[0]
+
+    first = write(tmp_path / "a.png", picture(phantom(seed=1), "PNG")).path
+    before, moved = key_of(first), shutil.copy(first, tmp_path / "b.png")
+    write(first, picture(phantom(seed=2), "PNG"))
+    assert key_of(moved) == before != key_of(first)
+    anonymous = {"PatientID": "", "PatientName": "", "StudyInstanceUID": "1.2.3"}
+    assert len({key_of(made_up.save_film(tmp_path / "c.dcm", number, **anonymous)) for number in (1, 2)}) == 2
+
+
+def test_the_digests_that_stored_reads_hang_on_never_change(tmp_path):
+    ((key, _),) = list_films([SAMPLE_FILM])
+    location = write(tmp_path / "ramp.png", picture(np.array([[0, 9], [99, 255]], np.uint8), "PNG"))
+    ((_, film),) = list_films([location.path])
+    assert (key, open_picture(film).digest) == ("75ae11ee592673cb56e3473bac7b48e8", "2bfec53bc109aac550848d3f8f42c4ef")
+
+
+def test_a_file_that_changed_after_listing_is_not_shown_under_its_old_row(tmp_path):
+    ((_, film),) = list_films([made_up.save_film(tmp_path / "a.dcm", 1)])
+    made_up.save_film(tmp_path / "a.dcm", 22)
+    with pytest.raises(ChangedOnDisk):
+        open_picture(film)

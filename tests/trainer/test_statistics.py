@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from trainer import augment, calibration, metrics
+from trainer.tasks.findings import box_loss
+
+SEEDS = st.integers(0, 10_000).map(np.random.default_rng)
+
+
+@given(SEEDS)
+def test_auc_is_scikit_learns_with_ties_and_unknown_without_positives(random):
+    labels, scores = random.random((60, 3)) < [0.3, 0.5, 0], random.integers(0, 6, (60, 3))
+    ours = metrics.aucs(labels, scores)
+    assert ours[:2] == pytest.approx(roc_auc_score(labels[:, :2], scores[:, :2], average=None)) and np.isnan(ours[2])
+
+
+def test_copies_of_one_patients_film_do_not_narrow_the_interval():
+    random = np.random.default_rng(0)
+    labels, scores, patients = random.random((50, 1)) < 0.5, random.random((50, 1)), np.arange(50)
+    once = metrics.interval(metrics.bootstrap_aucs(labels, scores, patients))
+    copies = (np.repeat(part, 4, axis=0) for part in (labels, scores, patients))
+    assert metrics.interval(metrics.bootstrap_aucs(*copies)) == pytest.approx(once)
+
+
+@settings(max_examples=8)
+@given(SEEDS)
+def test_calibration_on_an_enriched_sample_is_right_for_the_population(random):
+    truth = random.normal([-3, -4], 1.2, (60_000, 2))
+    population, logits = random.random(truth.shape) < expit(truth), 1.5 * truth + 3
+    sample = population.any(1) | (random.random(len(truth)) < 0.15)
+    weights = calibration.population_weights(population[sample], population)
+    slope, offset = calibration.fit_platt(logits[sample], population[sample], weights).T
+    calibrated = expit(slope * logits + offset)
+    assert calibrated.mean(0) == pytest.approx(population.mean(0), rel=0.08)
+    assert metrics.calibration_error(population, calibrated, np.ones(len(truth))) < 0.005
+    assert metrics.calibration_error(population, expit(logits), np.ones(len(truth))) > 0.05
+
+
+@given(SEEDS)
+def test_thresholds_are_ordered_sensitive_and_flag_few_normal_films(random):
+    chances = expit(random.normal(-3, 1.5, (2000, 3)))
+    labels = random.random(chances.shape) < chances
+    thresholds = calibration.fit_thresholds(chances, labels, labels.mean(0))
+    possible, flagged = (np.array([each[band] for each in thresholds]) for band in ("possible", "flagged"))
+    assert (possible <= flagged).all() and (((chances >= possible) & labels).sum(0) >= 0.88 * labels.sum(0)).all()
+    assert (chances >= flagged).any(1)[~labels.any(1)].mean() == pytest.approx(0.18, abs=0.005)
+
+
+@given(st.integers(0, 10_000))
+def test_a_box_follows_its_film_through_augmentation(seed):
+    torch.manual_seed(seed)
+    film = torch.zeros(1, 1, 64, 64)
+    film[..., 36:48, 16:28] = 30
+    poses, box = augment.random_poses(1), torch.tensor([[[16, 36, 12, 12]]]) / 64
+    heat = torch.nn.functional.grid_sample(film, augment.sampling_grid(poses, 16), align_corners=False)
+    assert box_loss(heat, box, poses) < 1 < box_loss(heat.flip(-1), box, poses)
+    assert torch.linalg.det(poses[0, :, :2]) > 0

@@ -1,0 +1,191 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication, QInputDialog
+
+from cxrviewer.ui.annotations import side_markers
+from cxrviewer.ui.theme import CONTOUR_COLOURS
+from cxrviewer.ui.worklist_panel import study_lines
+from tests.made_up import HOT_SPOT, save_film
+
+
+@pytest.fixture
+def reading(start, clinic, settle):
+    return settle(start(clinic))
+
+
+def frame(view):
+    image = view.grab().toImage().convertToFormat(QImage.Format_RGBA8888)
+    return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3].astype(int)
+
+
+def on_screen(view, x, y):
+    return view.to_view(view.picture.radiograph).map(QPointF(x, y))
+
+
+def colour_at(view, x, y):
+    point = on_screen(view, x, y).toPoint()
+    return frame(view)[point.y(), point.x()]
+
+
+def drag(view, button, start, end):
+    steps = [(QEvent.MouseButtonPress, start, button), (QEvent.MouseMove, end, button)]
+    for kind, point, held in [*steps, (QEvent.MouseButtonRelease, end, Qt.NoButton)]:
+        QApplication.sendEvent(view.viewport(), QMouseEvent(kind, point, point, button, held, Qt.NoModifier))
+
+
+def wheel(view, at, notches, modifier=Qt.NoModifier):
+    event = QWheelEvent(at, at, QPoint(), QPoint(0, 120 * notches), Qt.NoButton, modifier, Qt.NoScrollPhase, False)
+    QApplication.sendEvent(view.viewport(), event)
+
+
+@pytest.mark.parametrize("keys", [[], ["R"], ["X"], ["R", "X", "+"], ["X", "Shift+R", "R", "R", "-"]])
+def test_heat_and_sides_stay_on_the_anatomy(reading, press, keys):
+    view = reading.stage.main
+    press(reading, *keys)
+    x, y = HOT_SPOT[0] * 240, HOT_SPOT[1] * 288
+    assert np.ptp(colour_at(view, x, y)) > 50 and np.ptp(colour_at(view, 240 - x, y)) == 0
+    towards_right = on_screen(view, 0, 144) - on_screen(view, 120, 144)
+    edge = tuple(np.sign(np.round(towards_right.toTuple())).astype(int))
+    assert side_markers(view.shown.film.metadata, view.to_view(reading.stage.film))[edge] == "R"
+    press(reading, "H")
+    assert colour_at(view, x, y) == pytest.approx([view.picture.rendering[int(y), int(x)]] * 3, abs=8)
+
+
+def test_opacity_contours_and_the_top_four(reading, press):
+    view, spot = reading.stage.main, (HOT_SPOT[0] * 240, HOT_SPOT[1] * 288)
+    strong = np.ptp(colour_at(view, *spot))
+    reading.findings.opacity.setValue(15)
+    assert 0 < np.ptp(colour_at(view, *spot)) < strong / 2
+    press(reading, "C")
+
+    def shows(colour):
+        return (np.abs(frame(view) - QColor(colour).getRgb()[:3]).max(2) < 25).any()
+
+    assert np.ptp(colour_at(view, *spot)) == 0 and shows(CONTOUR_COLOURS[0]) and not shows(CONTOUR_COLOURS[1])
+    press(reading, "A")
+    assert shows(CONTOUR_COLOURS[1])
+    press(reading, "4")
+    assert [each.finding for each in reading.stage.views] == list(view.shown.analysis.findings[:4])
+
+
+def test_window_invert_and_presets_change_the_greys_and_never_the_answer(reading, press, model):
+    view, calls = reading.stage.main, model.calls
+    before = colour_at(view, 170, 120)[0]
+    drag(view, Qt.LeftButton, QPointF(300, 300), QPointF(300, 340))
+    darker = colour_at(view, 170, 120)[0]
+    press(reading, "0", "I")
+    inverted = colour_at(view, 170, 120)[0]
+    assert darker < before - 15 and inverted == pytest.approx(255 - before, abs=2)
+    press(reading, "I", "W", "W")
+    assert view.tone.voi.name == "Lungs" and colour_at(view, 170, 120)[0] > before
+    assert model.calls == calls
+
+
+def test_zoom_keeps_the_point_under_the_pointer_and_pan_follows_it(reading, press):
+    view = reading.stage.main
+    at = on_screen(view, 100, 120)
+    wheel(view, at, 3)
+    assert view.framing.zoom > 1.5 and (on_screen(view, 100, 120) - at).manhattanLength() < 0.01
+    drag(view, Qt.MiddleButton, at, at + QPointF(40, -25))
+    assert (on_screen(view, 100, 120) - at).toTuple() == pytest.approx((40, -25))
+    press(reading, "1")
+    assert (on_screen(view, 101, 120) - on_screen(view, 100, 120)).x() == pytest.approx(1)
+    press(reading, "F")
+    assert (on_screen(view, 0, 0).y(), on_screen(view, 0, 288).y()) == pytest.approx((0, view.height()))
+
+
+def test_the_magnifier_shows_the_film_under_the_heat(reading, press):
+    view, spot = reading.stage.main, (HOT_SPOT[0] * 240, HOT_SPOT[1] * 288)
+    press(reading, "M")
+    view.pointer = on_screen(view, *spot)
+    assert colour_at(view, *spot) == pytest.approx([view.picture.rendering[int(spot[1]), int(spot[0])]] * 3, abs=10)
+
+
+def test_a_lateral_hangs_beside_its_frontal_and_can_be_analysed_anyway(start, clinic, settle, press):
+    save_film(clinic / "0.dcm", 1, seed=50, ViewPosition="LL", StudyDate="20240301")
+    window = settle(start(clinic))
+    main, beside = window.stage.views[:2]
+    assert [view.shown.film.metadata.view for view in (main, beside)] == ["PA", "LL"] and beside.isVisible()
+    wheel(main, QPointF(99, 99), -1)
+    assert "lateral" in settle(window).findings.cautions.text() and not main.heat_layer.isVisible()
+    press(window, "Shift+A")
+    assert "analysed anyway" in window.findings.headline.text() and window.findings.list.rows == []
+
+
+def test_a_prior_is_dated_linked_and_compared(start, clinic, settle, press):
+    save_film(clinic / "4.dcm", 1, "Edema", seed=60, StudyInstanceUID="2.25.4", StudyDate="20240220")
+    window = settle(start(clinic))
+    press(window, "P", "+")
+    current, prior = window.stage.views[:2]
+    assert (prior.shown.study.label.date, prior.caption) == ("2024-02-20", "PRIOR, 10 days before")
+    assert prior.framing.zoom == current.framing.zoom > 1
+    changes = {row.label: row.change for row in window.findings.list.rows}
+    assert (changes["Effusion"], changes["Edema"]) == ("prior 1% (+79)", "prior 80% (-79)")
+    press(window, "Right", "P")
+    assert not prior.isVisible() and "no earlier film" in window.toast.text()
+
+
+def test_one_key_hides_identity(start, tmp_path, model, settle, press):
+    for number in (1, 2):
+        save_film(tmp_path / "twins" / f"{number}.dcm", number, seed=0, StudyDate=f"202{number}0101")
+    window = settle(start(tmp_path / "twins"))
+
+    def look_alike():
+        press(window, "Left")
+        first = frame(window.stage.main)
+        press(window, "Right")
+        return np.array_equal(first, frame(window.stage.main))
+
+    assert not look_alike()
+    press(window, "Z")
+    assert look_alike() and study_lines(window.station.rows[0], 0, window.hide_identity)[:2] == ("Study 1", "PA")
+
+
+def test_tags_can_be_searched(reading, press, qtbot):
+    press(reading, "D")
+    dialog = reading.dialogs.current
+    qtbot.waitUntil(lambda: dialog.table.topLevelItemCount() > 10)
+    dialog.search.setText("view position")
+    assert dialog.table.topLevelItemCount() == 1 and dialog.table.topLevelItem(0).text(2) == "PA"
+
+
+def texts(window):
+    return [measurement.text for measurement in window.station.study.read.measurements]
+
+
+def test_a_length_is_drawn_moved_undone_and_redone_on_a_rotated_film(reading, press, settle):
+    view = reading.stage.main
+    press(reading, "R", "L")
+    drag(view, Qt.LeftButton, on_screen(view, 20, 20), on_screen(view, 80, 100))
+    assert texts(settle(reading)) == ["50.0 mm at detector"]
+    drag(view, Qt.LeftButton, on_screen(view, 80, 100), on_screen(view, 20, 60))
+    assert texts(settle(reading)) == ["20.0 mm at detector"]
+    for key, expected in [("Del", None), ("Ctrl+Z", "20"), ("Ctrl+Z", "50"), ("Ctrl+Z", None), ("Ctrl+Y", "50")]:
+        press(reading, key)
+        assert texts(reading) == ([f"{expected}.0 mm at detector"] if expected else [])
+    press(reading, "Right", "Ctrl+Z")
+    assert view.measurements() == [] and len(reading.station.rows[0].read.measurements) == 1
+
+
+def test_angle_ellipse_and_arrow(reading, press, settle, monkeypatch):
+    view = reading.stage.main
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("<b>here</b>", True))
+    press(reading, "G")
+    for point in [(100, 50), (50, 50), (50, 100)]:
+        drag(view, Qt.LeftButton, on_screen(view, *point), on_screen(view, *point))
+    for key in "SQ":
+        press(reading, key)
+        drag(view, Qt.LeftButton, on_screen(view, 150, 150), on_screen(view, 190, 170))
+    angle, ellipse, arrow = texts(settle(reading))
+    assert (angle, arrow) == ("90.0°", "<b>here</b>") and ellipse.startswith("157 mm² at detector\nmean")
+    assert np.ptp(colour_at(view, 50, 50)) > 50
+
+
+def test_the_automatic_ratio_is_placed_and_corrected(reading, press, settle):
+    view = reading.stage.main
+    press(reading, "K")
+    assert texts(reading) == ["CTR 0.50"]
+    drag(view, Qt.LeftButton, on_screen(view, 180, 200), on_screen(view, 200, 210))
+    assert settle(reading).findings.ratio.text() == "CTR 0.60, yours"
