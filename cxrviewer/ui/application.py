@@ -6,15 +6,29 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from cxrviewer.review.database import Database, StorageError
 from cxrviewer.review.store import Store, default_path
 from cxrviewer.review.workstation import Workstation
 from cxrviewer.ui.crashes import report_crashes
+from cxrviewer.ui.single_instance import Arrivals, Channel, channel_address
 from cxrviewer.ui.theme import apply_theme
 from cxrviewer.ui.window import MainWindow
+
+
+class Application(QApplication):
+    """macOS starts no second process for a double-clicked file: it sends the first one an event."""
+
+    asked_to_open = Signal(object)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.asked_to_open.emit([Path(event.file())])
+            return True
+        return super().event(event)
 
 
 class Postbox(QObject):
@@ -58,10 +72,17 @@ def tune_interpreter() -> None:
 
 
 def run(paths: Sequence[Path]) -> int:
-    application = QApplication(["cxrviewer"])
-    apply_theme(application)
+    application = Application(["cxrviewer"])
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    channel = Channel(channel_address(default_path()))
+    if channel.hand_over(paths):
+        return 0
+    application.aboutToQuit.connect(channel.close)
+    apply_theme(application)
     window = open_window(paths)
+    arrivals = Arrivals(window)
+    channel.received.connect(arrivals.take)
+    application.asked_to_open.connect(arrivals.take)
     report_crashes(window)
     tune_interpreter()
     return application.exec()
