@@ -25,7 +25,7 @@ def findings_figures(
     )
     aucs = metrics.aucs(labels, probabilities)
     draws = metrics.bootstrap_aucs(labels, probabilities, [film.patient for film in films])
-    abnormal = labels.any(1)
+    abnormal, any_flag = np.asarray(labels.any(1)), np.asarray(flagged.any(1))
     observed = weights @ labels.sum(1)
     return {
         "films": len(films),
@@ -33,8 +33,8 @@ def findings_figures(
         "mean_auc_interval": interval(np.array([metrics.mean_of_known(draw) for draw in draws])),
         "expected_over_observed": figure(weights @ probabilities.sum(1) / observed) if observed else None,
         "calibration_error": figure(metrics.calibration_error(labels, probabilities, weights)),
-        "normal_films_flagged": share(flagged.any(1), ~abnormal, weights),
-        "abnormal_films_flagged": share(flagged.any(1), abnormal, weights),
+        "normal_films_flagged": share(any_flag, ~abnormal, weights),
+        "abnormal_films_flagged": share(any_flag, abnormal, weights),
         "triage_auc": figure(metrics.mean_auc(~abnormal[:, None], triage_probabilities(outputs[2], card)[:, :1])),
         "mean_auc_by_group": {
             group: figure(metrics.mean_auc(labels[members], probabilities[members]))

@@ -53,7 +53,8 @@ def _trace(network: Any, input_size: int) -> onnx.ModelProto:
     model = program.model_proto
     # These hold stack traces, with the paths of the machine that trained.
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
     return model

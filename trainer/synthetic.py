@@ -13,8 +13,8 @@ def made_up_picture(side: int) -> Tensor:
     random = np.random.default_rng(int(torch.randint(2**31, ())))
     roughness = random.uniform(0.3, 1.6)
     octaves = [cells for cells in (2, 4, 8, 16, 32, 64, 128) if random.random() < 0.7] or [2]
-    clouds = torch.stack([resize(torch.randn(1, 1, n, n), side)[0, 0] / n**roughness for n in octaves]).sum(0)
-    clouds = ((clouds - clouds.min()) / (clouds.max() - clouds.min())).numpy()
+    noise = torch.stack([resize(torch.randn(1, 1, n, n), side)[0, 0] / n**roughness for n in octaves]).sum(0)
+    clouds = ((noise - noise.min()) / (noise.max() - noise.min())).numpy()
     picture = Image.fromarray((255 * clouds).astype(np.uint8))
     draw = ImageDraw.Draw(picture)
     # Overlapping shapes of all sizes have much the same statistics as a photograph.

@@ -12,7 +12,7 @@ from trainer.errors import TrainingError
 from trainer.films import SPLITS, DataSet, Film
 
 SEPARATORS = ",;\t|"
-PRESENT, ABSENT = re.compile(r"1([.,]0*)?|yes|y|true"), re.compile(r"0([.,]0*)?|no|n|false")
+PRESENT, ABSENT = re.compile(r"1([.,]0*)?(e\+0+)?|yes|y|true"), re.compile(r"0([.,]0*)?(e\+0+)?|no|n|false")
 # Patients are dealt in this order, so that even three fill every split.
 DEALING = ("train", "val", "test", "train", "train", "train", "train")
 
@@ -75,5 +75,5 @@ def _film(row: dict[str, str], table: Path, line: int) -> Film:
         if not (PRESENT.fullmatch(mark) or ABSENT.fullmatch(mark)):
             raise TrainingError(f"{table}, line {line}: {label} must be 1 or 0, not {mark!r}.")
     findings = frozenset(label for label, mark in marks.items() if PRESENT.fullmatch(mark))
-    # Letter case must not let one patient into two splits.
-    return Film((table.parent / row["path"]).resolve(), row["patient"].casefold(), findings)
+    # Letter case and spacing must not let one patient into two splits.
+    return Film((table.parent / row["path"]).resolve(), " ".join(row["patient"].casefold().split()), findings)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cxrviewer.analysis.geometry import Grid, Points, area, enlarge, outlines
+from cxrviewer.analysis.geometry import Grid, Points, area, enlarge, outlines, raggedness
 
 ORGANS = ("right lung", "left lung", "heart")
 CELLS = 96
@@ -39,7 +39,7 @@ class Anatomy:
             return None
         ratio = float((heart_end - heart_start) / (thorax_end - thorax_start))
         heart_is_solid = area(self.heart) > 0.55 * np.ptp(self.heart, axis=0).prod()
-        return ratio if heart_is_solid and 0.28 < ratio < 0.85 else None
+        return ratio if heart_is_solid and raggedness(self.heart) < 1.03 and 0.28 < ratio < 0.85 else None
 
 
 def _extreme(outline: Points, direction: int) -> Points:

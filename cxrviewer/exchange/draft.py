@@ -21,8 +21,8 @@ def draft(report: Report) -> str:
 
 
 def _reader_lines(report: Report) -> list[str]:
-    # Where the model thinks a finding unlikely, its peak says nothing about where the reader saw it.
-    placed = {finding.label: _placed(finding) for finding in report.raised}
+    # Unless the model flags a finding, its peak says too little about where the reader saw it.
+    placed = {finding.label: _placed(finding) for finding in report.findings if finding.band == "flagged"}
     labels = [label for label, present in report.read.verdicts.items() if present]
     present = [placed.get(label, plain_name(label)) for label in labels]
     sentences = [

@@ -21,9 +21,7 @@ def training_labels(reads: dict[str, tuple[StudyLabel, Read]]) -> Labels:
     signed = [(label, revision) for label, read in reads.values() if (revision := read.latest("signed"))]
     lines, left_out = [], 0
     for label, revision in signed:
-        paths = [
-            path for path, digest in label.paths.items() if digest in revision.frontal_films and Path(path).is_file()
-        ]
+        paths = [path for path, digest in label.paths.items() if revision.films.get(digest) and Path(path).is_file()]
         left_out += not paths
         marks = [int(finding in revision.present) for finding in NIH_FINDINGS]
         lines += [csv_line([path, f"p{label.patient_key}", *marks]) for path in paths]

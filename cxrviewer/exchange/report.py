@@ -22,6 +22,11 @@ class Report:
     read: Read = field(default_factory=Read)
     identity: bool = True
 
+    def __post_init__(self) -> None:
+        # A signature and its verdicts say nothing of a film that came afterwards.
+        if self.read.predates(self.picture.digest):
+            object.__setattr__(self, "read", Read())
+
     @classmethod
     def of(cls, shown: Shown | None) -> "Report":
         if shown is None or shown.picture is None:

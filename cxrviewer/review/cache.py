@@ -57,13 +57,16 @@ def _encode(analysis: Analysis) -> str:
 
 
 def _decode(text: str) -> Analysis:
-    fields = {name: _tuples(value) for name, value in json.loads(text).items()}
-    findings = []
-    for finding in fields["findings"]:
-        cells = np.frombuffer(bytes.fromhex(finding["evidence"]), np.uint8)
-        evidence = cells.reshape(round(len(cells) ** 0.5), -1)
-        findings.append(Finding(**{name: _tuples(value) for name, value in finding.items()} | {"evidence": evidence}))
-    return Analysis(**fields | {"findings": tuple(findings)})
+    return json.loads(text, object_hook=_revive)
+
+
+def _revive(stored: dict[str, Any]) -> Any:
+    fields = {name: _tuples(value) for name, value in stored.items()}
+    if "evidence" in fields:
+        cells = np.frombuffer(bytes.fromhex(fields["evidence"]), np.uint8)
+        fields["evidence"] = cells.reshape(round(len(cells) ** 0.5), -1)
+        return Finding(**fields)
+    return Analysis(**fields) if "findings" in fields else fields
 
 
 def _tuples(value: Any) -> Any:

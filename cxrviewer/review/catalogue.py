@@ -47,7 +47,12 @@ class Catalogue:
         scan = Scan(paths, engine)
         self.scans.append(scan)
         done = partial(self._finish, scan, session)
-        self._lane.run(partial(self._walk, scan, session), done, lambda error: (done({}), self.failed(error)))
+
+        def failed(error: Exception) -> None:
+            done({})
+            self.failed(error)
+
+        self._lane.run(partial(self._walk, scan, session), done, failed)
         return scan
 
     def stop(self) -> None:

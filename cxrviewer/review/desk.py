@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from cxrviewer.analysis.results import Point
 from cxrviewer.review.lanes import Event
@@ -60,14 +60,14 @@ class Desk:
         station, study = self._station, self._station.study
         if study is None:
             return
-        if study.read.signed:
+        if study.state == "signed":
             self._go_on(study)
         elif study.awaits_analysis and not study.concealed and not station.backlog.problem:
             self.refused(ReviewError("The model has not answered yet. Sign again in a moment."), study)
         else:
             note, reader, opinion = self.note(), station.session.reader, study.true_opinion()
             glimpses = (film.glimpse for film in study.films if not film.error)
-            films = tuple(each.digest for each in glimpses if each and each.opinion.probabilities)
+            films = {each.digest: bool(each.opinion.probabilities) for each in glimpses if each and opinion}
             blind = study.concealed
             self.save_notes()
 
@@ -93,12 +93,16 @@ class Desk:
 
     def draw(self, measurement: Measurement) -> None:
         """Keep a new or moved measurement."""
-        if self.picture and measurement.film == self.picture.digest:
-            measurement = replace(measurement, text=reading(measurement, self.picture.radiograph))
-            self._stroke(measurement.id, measurement)
+        picture = self.picture
+        if picture and measurement.film == picture.digest:
+            # Read off the UI thread: a large ellipse has millions of pixels.
+            self._stroke(
+                measurement.id, cache(lambda: replace(measurement, text=reading(measurement, picture.radiograph)))
+            )
 
     def erase(self, id: str) -> None:
-        self._stroke(id, None)
+        if any(each.id == id for each in self.measurements()):
+            self._stroke(id, lambda: None)
 
     def place_ratio(self) -> bool:
         """Put the model's cardiothoracic ratio on the film, for the reader to correct. False if it has none."""
@@ -114,16 +118,15 @@ class Desk:
     def redo(self) -> None:
         self._reverse(self._redo, self._undo)
 
-    def _stroke(self, id: str, after: Measurement | None) -> None:
+    def _stroke(self, id: str, after: Callable[[], Measurement | None]) -> None:
         before = next((each for each in self.measurements() if each.id == id), None)
         undo, redo = self._undo, self._redo
 
         def remember() -> None:
-            undo.append(Stroke(id, before, after))
+            undo.append(Stroke(id, before, after()))
             redo.clear()
 
-        if before != after:
-            self._edit(lambda read: read.draw(id, after), remember)
+        self._edit(lambda read: read.draw(id, after()), remember)
 
     def _reverse(self, source: list[Stroke], target: list[Stroke]) -> None:
         if source:

@@ -42,4 +42,4 @@ def _lasting_key(found: Found) -> str:
     if found.metadata.study_uid and found.metadata.patient_key:
         return digest_of(found.metadata.study_uid, patient_digest(found.metadata))
     with open_source(found.location) as source:
-        return digest_of(hashlib.file_digest(source.stream, "sha256").hexdigest())  # type: ignore[arg-type]
+        return digest_of(hashlib.file_digest(source.stream, "sha256").hexdigest())  # type: ignore[call-overload]

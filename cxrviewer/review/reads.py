@@ -61,8 +61,8 @@ class Revision:
     note: str
     measurements: tuple[Measurement, ...]
     opinion: Opinion | None
-    frontal_films: tuple[str, ...] = ()
-    """The digests of the films that the opinion is of."""
+    films: dict[str, bool] = field(default_factory=dict)
+    """The digest of each of the study's films, and whether the model read it. Empty if no model could run."""
 
     @property
     def present(self) -> list[str]:
@@ -86,6 +86,11 @@ class Read:
     def latest(self, kind: str) -> Revision | None:
         return next((revision for revision in reversed(self.history) if revision.kind == kind), None)
 
+    def predates(self, digest: str) -> bool:
+        """Whether this read was signed without that film, which joined the study or changed afterwards."""
+        films = self.history[-1].films if self.signed else {}
+        return bool(films) and digest not in films
+
     def mark(self, label: str, present: bool | None) -> "Read":
         verdicts = {name: verdict for name, verdict in self.verdicts.items() if name != label}
         return self._change(verdicts=verdicts if present is None else {**verdicts, label: present})
@@ -99,14 +104,18 @@ class Read:
         return self._change(measurements=(*others, measurement) if measurement else others)
 
     def record(
-        self, kind: Literal["blind", "signed"], reader: str, opinion: Opinion | None, films: tuple[str, ...] = ()
+        self,
+        kind: Literal["blind", "signed"],
+        reader: str,
+        opinion: Opinion | None,
+        films: dict[str, bool] | None = None,
     ) -> "Read":
         """Signing needs a verdict on every flag: one that was overlooked must not pass for one that was rejected."""
         for label in opinion.flagged if opinion and kind == "signed" else ():
             if label not in self.verdicts:
                 raise Undecided(label)
         now = datetime.now().astimezone().isoformat(timespec="seconds")
-        revision = Revision(kind, now, reader, self.verdicts, self.note, self.measurements, opinion, films)
+        revision = Revision(kind, now, reader, self.verdicts, self.note, self.measurements, opinion, films or {})
         return self._change(history=(*self.history, revision), signed=kind == "signed")
 
     def amend(self) -> "Read":
@@ -124,7 +133,7 @@ class Read:
     def from_json(cls, text: str) -> "Read":
         fields = json.loads(text)
         history = tuple(Revision(**_restored(revision)) for revision in fields["history"])
-        return cls(**_restored(fields) | {"history": history})
+        return replace(cls(**_restored(fields)), history=history)
 
 
 Edit = Callable[[Read], Read]
@@ -141,14 +150,13 @@ def apply_edit(edit: Edit, seen: Read, stored: Read) -> Read:
 
 
 def opinion_from(fields: dict[str, Any]) -> Opinion:
-    return Opinion(**fields | {"flagged": tuple(fields["flagged"])})
+    return replace(Opinion(**fields), flagged=tuple(fields["flagged"]))
 
 
 def _restored(fields: dict[str, Any]) -> dict[str, Any]:
     """Undo what JSON does to a read or a revision."""
     drawn = (Measurement(**each | {"points": tuple(map(tuple, each["points"]))}) for each in fields["measurements"])
     fields = fields | {"measurements": tuple(drawn)}
-    if "opinion" in fields:
-        opinion = fields["opinion"] and opinion_from(fields["opinion"])
-        fields |= {"opinion": opinion, "frontal_films": tuple(fields["frontal_films"])}
+    if fields.get("opinion"):
+        fields["opinion"] = opinion_from(fields["opinion"])
     return fields

@@ -36,7 +36,9 @@ def survey(user_folders: Sequence[Path], picture: Picture | None) -> Shelf:
             pack = open_pack(folder)
             pack.verify()
             if pack.task == "findings":
-                analysis = picture and Analyser(pack, threads=1).analyse(picture.rendering, picture.radiograph.metadata)
+                analysis = None
+                if picture:
+                    analysis = Analyser(pack, threads=1).analyse(picture.rendering, picture.radiograph.metadata)
                 shelf.choices.append(Choice(folder.name if is_bundled else str(folder), pack, analysis))
             elif is_bundled:
                 shelf.supporting.append(pack)

@@ -83,7 +83,13 @@ class Study:
 
     @property
     def state(self) -> str:
-        return "missing" if not self.films else "unreadable" if self.failed else self.read.state
+        if not self.films or self.failed:
+            return "unreadable" if self.films else "missing"
+        return "in progress" if self.read.signed and self.outgrew_signature else self.read.state
+
+    @property
+    def outgrew_signature(self) -> bool:
+        return any(self.read.predates(film.glimpse.digest) for film in self.films if film.glimpse)
 
     @property
     def awaits_analysis(self) -> bool:

@@ -168,7 +168,7 @@ class Actions:
     def __init__(self, window: "MainWindow") -> None:
         self._window = window
         self._made: dict[str, tuple[Action, QAction]] = {}
-        self.toolbar = QToolBar("Tools", movable=False, objectName="tools")
+        self.toolbar = QToolBar("Tools", movable=False)
         self.toolbar.toggleViewAction().setVisible(False)
         self.menus = {title: window.menuBar().addMenu(title) for title in MENUS}
         for title, actions in MENUS.items():
@@ -195,7 +195,8 @@ class Actions:
         if action.icon:
             made.setIcon(icon(action.icon))
             made.setIconVisibleInMenu(False)
-        made.triggered.connect(lambda: (action.run(self._window), self.refresh()))
+        made.triggered.connect(lambda: action.run(self._window))
+        made.triggered.connect(self.refresh)
         self._window.addAction(made)
         self._made[action.id] = action, made
         return made

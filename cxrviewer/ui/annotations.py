@@ -66,7 +66,7 @@ def draw_geometry(
 
 def side_markers(metadata: Metadata, to_view: QTransform) -> dict[tuple[int, int], str]:
     """The file's Patient Orientation letter for each edge of the view, as a direction from its centre."""
-    markers = {}
+    markers: dict[tuple[int, int], str] = {}
     axes = (to_view.m11(), to_view.m12()), (to_view.m21(), to_view.m22())
     for letters, axis in zip(metadata.orientation or (), axes, strict=False):
         x, y = np.sign(np.round(axis, 9)).astype(int).tolist()

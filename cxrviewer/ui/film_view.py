@@ -41,10 +41,8 @@ class FilmLayer(pg.ImageItem):
             # Once the reader pans, a margin saves windowing again on every move.
             margin = needed.width() // 6 if source == self._source else 0
             part = self._part = needed.adjusted(-margin, -margin, margin, margin) & whole
-            self._source = source
-            self.setImage(
-                picture.grey(level, part.getRect(), tone.voi, tone.inverted, planes), levels=None, autoLevels=False
-            )
+            self._source, region = source, (part.x(), part.y(), part.width(), part.height())
+            self.setImage(picture.grey(level, region, tone.voi, tone.inverted, planes), levels=None, autoLevels=False)
         self.setTransform(QTransform.fromTranslate(self._part.x(), self._part.y()) * to_view)
 
     def wipe(self) -> None:

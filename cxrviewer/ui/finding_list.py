@@ -44,7 +44,7 @@ class Row:
     @property
     def spoken(self) -> str:
         verdict = {True: "marked present", False: "marked absent", None: ""}[self.verdict]
-        parts = plain_name(self.label), self.finding and self.finding.percent, self.detail, self.change, verdict
+        parts = plain_name(self.label), self.finding.percent if self.finding else "", self.detail, self.change, verdict
         return ", ".join(filter(None, parts))
 
 

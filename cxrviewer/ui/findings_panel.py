@@ -33,7 +33,9 @@ class FindingsPanel(QWidget):
         self.list = FindingList()
         self.list.chose.connect(lambda label: display.set(chosen=label, overlays=True))
         self.list.marked.connect(desk.mark)
-        self.opacity = QSlider(Qt.Orientation.Horizontal, minimum=10, maximum=100, accessibleName="Heatmap opacity")
+        self.opacity = QSlider(Qt.Orientation.Horizontal)
+        self.opacity.setRange(10, 100)
+        self.opacity.setAccessibleName("Heatmap opacity")
         self.opacity.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.opacity.setValue(round(100 * display.opacity))
         self.opacity.valueChanged.connect(lambda value: display.set(opacity=value / 100))
@@ -122,6 +124,8 @@ class FindingsPanel(QWidget):
         own = [finding.label for finding in shown.analysis.flags]
         elsewhere = [plain_name(label) for label in study.opinion.flagged if label not in own] if study.opinion else []
         others = [f"Flagged on another image of this study: {', '.join(elsewhere)}."] if elsewhere else []
+        if study.outgrew_signature:
+            others.append("This study has an image that it did not have when it was signed. Amend (E) to read it.")
         return phrases.summary(shown.analysis), phrases.cautions(shown.analysis) + others
 
     def _guidance(self) -> str:

@@ -88,7 +88,7 @@ def _shape(measurement: Measurement, points: list[QPointF], to_view: QTransform)
         path.addPolygon(QPolygonF(points))
     if measurement.kind == "arrow":
         angle = math.radians(QLineF(*points).angle())
-        barbs = [points[0] + 13 * QPointF(math.cos(angle + turn), -math.sin(angle + turn)) for turn in (-0.45, 0.45)]
+        barbs = [points[0] + QPointF(math.cos(angle + turn), -math.sin(angle + turn)) * 13 for turn in (-0.45, 0.45)]
         path.addPolygon(QPolygonF([barbs[0], points[0], barbs[1]]))
     return path
 

@@ -120,7 +120,8 @@ class Pointer(QObject):
     def _keep(self, measurement: Measurement) -> None:
         assert self._desk is not None
         self._view.sketch, self._view.selected = None, measurement.id
-        self._desk.draw(measurement)
+        if measurement not in self._view.measurements():
+            self._desk.draw(measurement)
         self._view.viewport().update()
 
     def _put(self, film: Radiograph, sketch: Measurement, index: int, at: QPointF) -> Measurement:

@@ -17,7 +17,7 @@ class Welcome(QWidget):
         super().__init__()
         self._station = station
         self._last: Session | None = None
-        self.resume = button("", lambda: self._last and station.resume(self._last))
+        self.resume = button("", lambda: station.resume(self._last) if self._last else None)
         self.resume.hide()
         self.sample = button("Try the sample film", lambda: act("open_sample"))
         layout = QVBoxLayout(self)

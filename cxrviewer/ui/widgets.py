@@ -74,7 +74,9 @@ def draw_line(painter: QPainter, area: QRect, text: str, colour: str, side: Qt.A
 
 class Table(QTreeWidget):
     def __init__(self, headings: Sequence[str]) -> None:
-        super().__init__(rootIsDecorated=False, uniformRowHeights=True)
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
         self.setHeaderLabels(list(headings))
 
     def fill(self, rows: Iterable[Sequence[object]]) -> None:
@@ -110,7 +112,8 @@ class Toast(QLabel):
     """A message over the top of its parent. An alarm stays until it is clicked or replaced."""
 
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=True, objectName="toast")
+        super().__init__(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setObjectName("toast")
         self._timer = QTimer(self, singleShot=True, interval=TOAST_MILLISECONDS)
         self._timer.timeout.connect(self.hide)
         self.hide()

@@ -37,6 +37,14 @@ TOOL_HINTS = {
 
 
 class MainWindow(QMainWindow):
+    # What the action table reaches for.
+    station: Workstation
+    desk: Desk
+    display: Display
+    stage: Stage
+    worklist: WorklistPanel
+    findings: FindingsPanel
+
     def __init__(self, station: Workstation) -> None:
         super().__init__()
         self.station, self.desk = station, Desk(station)
@@ -58,6 +66,7 @@ class MainWindow(QMainWindow):
         self._lay_out()
         self.toast = Toast(self.pages)
         self._connect()
+        QTimer.singleShot(0, self, self.activateWindow)
         self.refresh()
         station.stored(station.store.sessions, self.welcome.offer)
 

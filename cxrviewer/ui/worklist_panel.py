@@ -206,7 +206,8 @@ class WorklistPanel(QWidget):
         return choice
 
     def _table(self, display: Display) -> QTableView:
-        table = QTableView(showGrid=False, accessibleName="Worklist")
+        table = QTableView(showGrid=False)
+        table.setAccessibleName("Worklist")
         table.setModel(self.rows)
         table.setItemDelegate(_RowPainter(self.rows, self._station, display))
         table.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
+from cxrviewer.exchange.report import Report
 from cxrviewer.review.store import Store, default_path
 from cxrviewer.ui.dialogs import sessions
 from cxrviewer.ui.finding_list import verdict_boxes
@@ -116,6 +117,16 @@ def test_a_flag_on_another_film_of_the_study_must_be_answered_too(start, clinic,
     assert "another image of this study: Edema" in window.findings.cautions.text()
     press(window, "Return")
     assert (window.station.shown.film.location.name, window.display.chosen) == ("2b.dcm", "Edema")
+
+
+def test_a_film_that_joins_a_signed_study_does_not_pass_for_read(begin, clinic, press, settle):
+    window = begin()
+    press(window, "Right", "Return")
+    window.station.open([save_film(clinic / "late.dcm", 2, seed=70, StudyDate="20240302")])
+    assert settle(window).station.study.state == "in progress" and "signed" in window.findings.cautions.text()
+    assert Report.of(window.station.shown).signature is None
+    press(window, "E", "Return")
+    assert window.station.rows[1].state == "signed"
 
 
 def test_a_session_resumes_where_it_was_left_with_its_layout(begin, start, press, settle, qtbot):

@@ -53,7 +53,8 @@ def describe(dataset: Dataset) -> Metadata:
 def _readable_name(name: str) -> str:
     """'Yamada^Tarou=山田^太郎' becomes 'Yamada, Tarou (山田, 太郎)' (PS3.5 6.2.1)."""
     spellings = []
-    for group in name.split("="):
+    # Further groups are for other scripts, so in a plain ASCII name "=" is only a character.
+    for group in [name.rstrip("=")] if name.isascii() else name.split("="):
         family, given, middle, prefix, suffix, *_ = (part.strip() for part in [*group.split("^"), "", "", "", ""])
         forenames = " ".join(filter(None, [prefix, given, middle]))
         spellings.append(", ".join(filter(None, [family, forenames, suffix])))

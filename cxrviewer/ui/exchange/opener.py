@@ -90,6 +90,9 @@ class Exchange:
     def start(self) -> None:
         if (settings := Settings.among(self._station.preferences)).receive:
             self.pacs.intake.listen(settings)
+            # The sender was told that these had arrived, so a restart must not drop them from the worklist.
+            if (inbox := self._station.store.inbox(self._station.session.id)).is_dir():
+                self._station.open([inbox], show=False)
 
     def close(self) -> None:
         self._exports.close(finish=True)

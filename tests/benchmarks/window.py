@@ -1,0 +1,136 @@
+"""How the window keeps up, on 9-megapixel films and a 10,000-study worklist. On an idle machine:
+
+QT_QPA_PLATFORM=xcb xvfb-run -s "-screen 0 1920x1080x24" python -m tests.benchmarks.window [STUDIES]
+"""
+
+import os
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QEventLoop, QPointF, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from cxrviewer import SAMPLE_FILM
+from cxrviewer.imaging import Location, read_radiograph
+from cxrviewer.ui.application import open_window, tune_interpreter
+from cxrviewer.ui.theme import apply_theme
+from tests.imaging.builders import deepen, dicom, full_window, write
+
+MARK = b"900000000"
+
+
+def write_studies(folder, side, count):
+    """Each differs in its last pixels, so that none is answered from another's result."""
+    chest = Image.fromarray(read_radiograph(Location(SAMPLE_FILM)).render()).resize((side, side))
+    uids = {"SOPInstanceUID": "2.25.900000000", "StudyInstanceUID": "2.26.900000000", "PatientID": "P900000000"}
+    template = dicom(deepen(np.asarray(chest), 12), 12, **full_window(12), **uids)
+    for number in range(count):
+        last = (np.frombuffer(number.to_bytes(2), np.uint8).astype("<u2") * 16).tobytes()
+        write(folder / f"{number:05}.dcm", template.replace(MARK, b"9%08d" % number, 4)[:-4] + last)
+    return folder
+
+
+def wait(condition):
+    """Run the event loop until the condition holds. Returns the gaps between its turns."""
+    loop, timer, turns = QEventLoop(), QTimer(interval=1, timerType=Qt.PreciseTimer), [time.perf_counter()]
+    timer.timeout.connect(lambda: (turns.append(time.perf_counter()), condition() and loop.quit()))
+    timer.start()
+    loop.exec()
+    timer.stop()
+    return np.diff(turns)
+
+
+def pause(seconds):
+    end = time.perf_counter() + seconds
+    wait(lambda: time.perf_counter() > end)
+
+
+def report(name, seconds):
+    median, high, most = 1000 * np.percentile(seconds, [50, 95, 100])
+    print(f"{name}: median {median:.1f} ms, 95% {high:.1f} ms, most {most:.1f} ms", flush=True)
+
+
+def frames(change, count=60):
+    times = []
+    for number in range(count):
+        start = time.perf_counter()
+        change(1 if number % 20 < 10 else -1)
+        QApplication.processEvents()
+        times.append(time.perf_counter() - start)
+    return times
+
+
+def time_frames(window):
+    view, stage = window.stage.main, window.stage
+    assert view.heat_layer.isVisible()
+    for zoom in (1, 1.6, 4):
+        stage.reset()
+        stage.zoom(zoom)
+        changes = {
+            "window/level": lambda sign: view.tone.drag(stage.film, QPointF(3 * sign, 2 * sign)),
+            "pan": lambda sign: view.framing.pan(stage.film, view.area, QPointF(9 * sign, 6 * sign)),
+            "zoom": lambda sign: view.framing.zoom_at(stage.film, view.area, QPointF(300, 300), 1.02**sign),
+        }
+        for name, change in changes.items():
+            report(f"  {name} at {zoom}x fit", frames(lambda sign, change=change: (change(sign), stage.redraw())))
+
+
+def next_study(window):
+    start = time.perf_counter()
+    window.commands.trigger("next_study")
+    if window.stage.film is None:
+        wait(lambda: window.stage.film)
+    QApplication.processEvents()
+    return time.perf_counter() - start
+
+
+def time_reading(folder, count):
+    window = open_window([write_studies(folder, 3000, count)])
+    tune_interpreter()
+    station = window.station
+    report("UI thread until the first result", wait(lambda: station.shown and station.shown.analysis))
+    start = time.perf_counter()
+    report("UI thread while a folder is analysed", wait(lambda: not (station.catalogue.scans or station.backlog.left)))
+    print(f"{count} films analysed in {time.perf_counter() - start:.0f} s")
+    for size in ((1366, 768), window.screen().size().toTuple()):
+        window.showNormal()
+        window.resize(*size)
+        pause(0.3)
+        print(f"Frames with the heatmap on, in a window of {size[0]} x {size[1]}")
+        time_frames(window)
+    report("Next study, after half a second on the last", [pause(0.5) or next_study(window) for _ in range(20)])
+    report("Next study, with the key held down", [next_study(window) for _ in range(count - 21)])
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    print(f"Most memory held, after showing {count} studies: {int(peak) / 1000:.0f} MB")
+    window.close()
+
+
+def time_worklist(folder):
+    window = open_window([write_studies(folder, 256, 10_000)])
+    station, worklist = window.station, window.worklist
+    window.worklist.order.setCurrentText("Most urgent first")
+    start = time.perf_counter()
+    wait(lambda: station.rows)
+    print(f"First row after {1000 * (time.perf_counter() - start):.0f} ms")
+    report("UI thread while 10,000 studies are listed", wait(lambda: not station.catalogue.scans))
+    print(f"Listed in {time.perf_counter() - start:.0f} s")
+    bar = worklist.table.verticalScrollBar()
+    report("Scrolling them, during analysis", frames(lambda sign: bar.setValue(bar.value() + 170), 300))
+    report("Searching them", frames(lambda sign: worklist.search.setText("" if worklist.search.text() else "p9"), 20))
+    window.close()
+
+
+if __name__ == "__main__":
+    application = QApplication([])
+    application.setQuitOnLastWindowClosed(False)
+    apply_theme(application)
+    studies = int(sys.argv[1]) if sys.argv[1:] else 500
+    for benchmark in (lambda folder: time_reading(folder, studies), time_worklist):
+        with tempfile.TemporaryDirectory() as temporary:
+            os.environ["XDG_DATA_HOME"] = temporary
+            benchmark(Path(temporary) / "films")
