@@ -61,7 +61,7 @@ def open_window(paths: Sequence[Path]) -> MainWindow:
     if trouble:
         window.toast.say(f"{trouble} You can look at films, but reads cannot be saved.", alarm=True)
     if station.preferences.get("pacs"):
-        QTimer.singleShot(1000, window, lambda: station.closed or window.exchange.start())
+        QTimer.singleShot(1000, window, lambda: None if station.closed else window.exchange.start())
     return window
 
 
