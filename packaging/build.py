@@ -1,0 +1,27 @@
+"""Builds this system's installer in dist/. It needs only Python: run `python packaging/build.py`."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=HERE.parent / "dist", metavar="DIR")
+    out = parser.parse_args().out.resolve()
+    # A fresh environment, since PyInstaller collects any optional import that happens to be installed.
+    with tempfile.TemporaryDirectory() as environment:
+        venv.create(environment, with_pip=True)
+        python = Path(environment, "Scripts" if sys.platform == "win32" else "bin", "python")
+        install = ["install", "--no-compile", HERE.parent, "-r", HERE / "requirements.txt"]
+        subprocess.run([python, "-m", "pip", *install], check=True)
+        subprocess.run([python, HERE / "installers.py", out], check=True)
+
+
+if __name__ == "__main__":
+    main()

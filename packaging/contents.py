@@ -1,0 +1,50 @@
+"""What goes into the frozen application, beyond or short of what PyInstaller finds by itself."""
+
+import re
+from pathlib import PurePath
+
+Entry = tuple[str, str, str]
+"""PyInstaller's record of a file: its name in the bundle, its source and its kind."""
+
+# imagecodecs loads each codec by name on first use.
+CODECS = [
+    f"imagecodecs._{name}" for name in ("shared", "shared_cython", "imcd", "jpeg8", "jpegls", "jpeg2k", "png", "tiff")
+]
+
+EXCLUDED_MODULES = [
+    # These link GPL libraries.
+    *("readline", "_gdbm", "_dbm"),
+    # The GPU runtime.
+    "cxrviewer.analysis.networks",
+    # Codecs that no film is given to.
+    *("jpeg_ls", "_CharLS", "PIL._avif", "PIL._webp"),
+    # Reached only by optional imports.
+    *("PIL._imagingft", "PIL._imagingtk", "PySide6.QtTest", "PySide6.QtUiTools", "curses", "setuptools", "tkinter"),
+]
+
+# Named one by one because some of Qt, such as its virtual keyboard, is under the GPL alone. These are all LGPL.
+QT_MODULES = {
+    *("Core", "DBus", "Gui", "Network", "OpenGL", "OpenGLWidgets", "Svg", "Widgets"),
+    *("WaylandClient", "XcbQpa"),
+}
+QT_PLUGINS = {
+    *("qcocoa", "qoffscreen", "qwayland", "qwindows", "qxcb"),
+    *("adwaita", "bradient", "xdg-shell", "qxdgdesktopportal"),
+    *("composeplatforminputcontextplugin", "ibusplatforminputcontextplugin"),
+    *("qsvg", "qsvgicon"),
+    "qjpeg",  # without it a PDF holds its figure uncompressed
+}
+
+
+def without_unused_qt(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if _is_needed(PurePath(entry[0]))]
+
+
+def _is_needed(path: PurePath) -> bool:
+    if path.parts[0] == "PySide6" and "plugins" in path.parts:
+        return path.stem.removeprefix("lib") in QT_PLUGINS
+    if path.parts[0] == "PySide6" and ("translations" in path.parts or path.name == "opengl32sw.dll"):
+        return False
+    # libQt6Core.so.6, Qt6Core.dll, QtCore.framework/..., and the bindings' QtCore.abi3.so or QtCore.pyd
+    module = re.search(r"(?:^|/)(?:lib)?Qt6?([A-Z]\w+)(?:\.(?:so|dll|framework|abi3|pyd)|$)", path.as_posix())
+    return module is None or module[1] in QT_MODULES
