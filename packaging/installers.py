@@ -11,7 +11,7 @@ from pathlib import Path
 import PyInstaller.__main__
 from debian_package import debian_package
 
-from cxrviewer import __version__
+from cxrviewer import SAMPLE_FILM, __version__
 
 HERE = Path(__file__).resolve().parent
 LARGEST_DOWNLOAD_MB = 200
@@ -38,6 +38,8 @@ def main(out: Path) -> None:
     os.umask(0o022)  # every user must be able to read what is installed
     with tempfile.TemporaryDirectory() as work:
         PyInstaller.__main__.run([str(HERE / "cxrviewer.spec"), "-y", "--distpath", str(out), "--workpath", work])
+        # A bundle that lacks a model or a library freezes without complaint.
+        subprocess.run([out / "cxrviewer" / "cxrviewer", "analyze", SAMPLE_FILM], check=True)
         installer = wrap(out, Path(work))
     megabytes = installer.stat().st_size / 1e6
     print(f"{installer}: {megabytes:.0f} MB")

@@ -104,17 +104,20 @@ def test_the_window_opens_and_takes_a_second_file(system, films, menu_entry, dis
     def double_click(path):
         return [path if word == "%F" else word for word in shlex.split(menu_entry["Exec"])]
 
-    def middle():
-        return np.asarray(ImageGrab.grab((400, 150, 750, 600), xdisplay=display).convert("L"), float).ravel()
+    def middle(mode="L"):
+        return np.asarray(ImageGrab.grab((400, 150, 750, 600), xdisplay=display).convert(mode), float)
+
+    def has_heat():
+        return (np.ptp(middle("RGB"), axis=2) > 40).mean() > 0.01
 
     def is_film(pixels):
         return (pixels > 50).mean() > 0.5 and pixels.std() > 20
 
     with system.start(*double_click(f"/{BUNDLE}/cxrviewer/resources/sample.dcm"), DISPLAY=display) as window:
-        eventually(lambda: is_film(middle()))
-        first = middle()
+        eventually(lambda: is_film(middle()) and has_heat())
+        first = middle().ravel()
         succeeded(system.run(*double_click("the negative.dcm"), DISPLAY=display))
-        eventually(lambda: is_film(now := middle()) and np.corrcoef(first, now)[0, 1] < -0.5)
+        eventually(lambda: is_film(now := middle()) and np.corrcoef(first, now.ravel())[0, 1] < -0.5)
         assert window.poll() is None
     assert not list(system.home.rglob("errors.log"))
 
