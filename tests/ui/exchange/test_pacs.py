@@ -77,7 +77,8 @@ def test_query_retrieve_priors_and_send(window, model, qtbot, settle, tmp_path, 
     assert [dialog.table.topLevelItem(0).text(column) for column in (0, 1)] == ["Hidden", ""]
 
 
-def test_the_receiver_listens_only_when_turned_on_and_fills_the_worklist(window, model, qtbot, settle, tmp_path):
+def test_the_receiver_listens_only_when_turned_on_and_fills_the_worklist(start, model, qtbot, settle, tmp_path):
+    window = start()
     settings = archives.settings_for(archives.free_port())
 
     def push(dataset):
@@ -98,6 +99,8 @@ def test_the_receiver_listens_only_when_turned_on_and_fills_the_worklist(window,
     assert station.shown.film.location.path.is_relative_to(station.store.inbox(station.session.id))
     window.close()
     assert push(film(tmp_path, 1)) is None
+    restarted = start()
+    qtbot.waitUntil(lambda: len(restarted.station.catalogue.studies) == 2, **PATIENT)
 
 
 def test_a_silent_node_holds_up_neither_the_dialog_nor_quitting(window, qtbot):
