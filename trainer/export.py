@@ -9,6 +9,8 @@ from typing import Any
 import onnx
 import safetensors.torch
 import torch
+from onnxscript import optimizer, rewriter
+from onnxscript.rewriter.rules.common import remove_optional_bias_from_conv_rule
 from torch import nn
 
 from cxrviewer.analysis.packs import CARD, GRAPH, WEIGHTS, Pack, card_checksum, file_checksum
@@ -50,6 +52,9 @@ def _trace(network: Any, input_size: int) -> onnx.ModelProto:
             verbose=False,
         )
     assert program is not None
+    # The raw graph computes its zero biases and clip limits at run time, which stops that folding.
+    optimizer.fold_constants(program.model, onnx_shape_inference=True)
+    rewriter.rewrite(program.model, [remove_optional_bias_from_conv_rule])
     model = program.model_proto
     # These hold stack traces, with the paths of the machine that trained.
     graph = model.graph

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cxrviewer.analysis import heatmaps
-from cxrviewer.analysis.geometry import Grid, Points
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.results import Finding
 
 DEFAULT_OPACITY = 0.5
@@ -22,14 +22,15 @@ RAMP = np.array(
 )
 
 
-def colours(heat: Grid) -> NDArray[np.uint8]:
-    return np.stack([np.interp(heat, RAMP[:, 0], channel) for channel in RAMP.T[1:]], axis=-1).astype(np.uint8)
+_STEPS = np.linspace(0, 1, 256)
+_PALETTE = np.stack([np.interp(_STEPS, RAMP[:, 0], channel) for channel in RAMP.T[1:]], axis=-1).astype(np.uint8)
 
 
 def heat_picture(finding: Finding) -> NDArray[np.uint8]:
     """A square RGBA picture to stretch over the whole film."""
     strength = heatmaps.strength(finding.probability, finding.possible_from, finding.flagged_from)
-    return colours(strength * heatmaps.smooth(finding.evidence, HEAT_CELLS))
+    heat = strength * heatmaps.smooth(finding.evidence, HEAT_CELLS)
+    return _PALETTE.take((255 * heat).astype(np.intp), axis=0, mode="clip")
 
 
 def contours(finding: Finding, width: int, height: int) -> list[Points]:

@@ -10,6 +10,9 @@ from cxrviewer.analysis.packs import GRAPH, WEIGHTS, ModelError, Pack
 
 Floats = NDArray[np.float32]
 
+# Read when ONNX Runtime loads; without it, official builds report their use to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 class Runtime(Protocol):
     def __call__(self, square: NDArray[np.uint8]) -> list[Floats]:
@@ -18,8 +21,6 @@ class Runtime(Protocol):
 
 class OnnxRuntime:
     def __init__(self, pack: Pack, threads: int = 0) -> None:
-        # Read when the library loads; without it, official builds report their use to Microsoft.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 from cxrviewer.analysis.analyser import LATERAL_VIEWS
@@ -42,6 +42,8 @@ class Study:
     blind: bool = False
     read: Read = field(default_factory=Read)
     last_label: StudyLabel | None = None
+    search_text: str = ""
+    taken: datetime | None = None
 
     @property
     def metadata(self) -> Metadata:
@@ -60,17 +62,20 @@ class Study:
             paths={str(film.location): film.glimpse.digest if film.glimpse else "" for film in self.films},
         )
 
-    @cached_property
-    def search_text(self) -> str:
+    def __post_init__(self) -> None:
+        self._index()
+
+    def _index(self) -> None:
+        """Worked out as films arrive, so that a search or sort of thousands does not have to."""
+        if not (self.films or self.last_label):
+            return
         label, metadata = self.label, self.metadata
         names = (film.location.name for film in self.films)
         words = [label.patient, label.patient_id, label.date, metadata.accession, metadata.description, *names]
-        return " ".join(words).casefold()
-
-    @cached_property
-    def taken(self) -> datetime | None:
-        day = self.metadata.study_date or (self.label.date and date.fromisoformat(self.label.date))
-        return datetime.combine(day, self.metadata.study_time or time()) if day else None
+        self.search_text = " ".join(words).casefold()
+        self.taken = (
+            datetime.combine(date.fromisoformat(label.date), metadata.study_time or time()) if label.date else None
+        )
 
     @property
     def concealed(self) -> bool:
@@ -112,8 +117,7 @@ class Study:
     def add(self, film: Film) -> None:
         self.films.append(film)
         self.films.sort(key=lambda each: (each.metadata.view in LATERAL_VIEWS, each.metadata.instance_number or 0))
-        for stale in ("search_text", "taken"):
-            vars(self).pop(stale, None)
+        self._index()
 
 
 def _by_urgency(study: Study) -> tuple[int, float]:

@@ -69,6 +69,8 @@ def tune_interpreter() -> None:
     """Keep background threads and the collector from holding up the UI thread."""
     sys.setswitchinterval(0.0005)
     gc.freeze()
+    # A full collection walks the whole worklist, and pixels are freed without one.
+    gc.set_threshold(700, 10, 100_000)
 
 
 def run(paths: Sequence[Path]) -> int:

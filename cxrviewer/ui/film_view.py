@@ -3,6 +3,7 @@
 import math
 
 import pyqtgraph as pg
+from PIL import Image
 from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent, QTransform
 from PySide6.QtWidgets import QGraphicsView
@@ -30,7 +31,8 @@ class FilmLayer(pg.ImageItem):
 
     def draw(self, picture: Picture, tone: Tone, planes: bool, to_view: QTransform, view: QRectF, dpr: float) -> None:
         scale = dpr * max(math.hypot(to_view.m11(), to_view.m12()), math.hypot(to_view.m21(), to_view.m22()))
-        level = min(len(picture.levels) - 1, max(0, int(-math.log2(scale))))
+        # During a window drag, a level up to 1.4 times coarser than the screen will do.
+        level = min(len(picture.levels) - 1, max(0, int(-math.log2(scale) + 0.5 * tone.dragging)))
         codes, to_view = picture.levels[level], QTransform.fromScale(2**level, 2**level) * to_view
         whole = QRect(0, 0, codes.shape[1], codes.shape[0])
         needed = to_view.inverted()[0].mapRect(view).toAlignedRect().adjusted(-1, -1, 1, 1) & whole
@@ -65,6 +67,7 @@ class FilmView(pg.GraphicsView):
         self.film_layer, self._lens = FilmLayer(), FilmLayer()
         self.heat_layer = pg.ImageItem(axisOrder="row-major")
         self._heated: Finding | None = None
+        self._heat_offset = QTransform()
         self.addItem(self.film_layer)
         self.addItem(self.heat_layer)
         self.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
@@ -105,12 +108,19 @@ class FilmView(pg.GraphicsView):
                 picture, self.tone, display.planes, to_view, QRectF(self.rect()), self.devicePixelRatioF()
             )
             if heat and heat is not self._heated:
-                self.heat_layer.setImage(overlay.heat_picture(heat), levels=None, autoLevels=False)
-                self._heated = heat
+                self._load_heat(heat)
             to_film = QTransform.fromScale(film.width / overlay.HEAT_CELLS, film.height / overlay.HEAT_CELLS)
-            self.heat_layer.setTransform(to_film * to_view)
+            self.heat_layer.setTransform(self._heat_offset * to_film * to_view)
             self.heat_layer.setOpacity(display.opacity)
         self.viewport().update()
+
+    def _load_heat(self, finding: Finding) -> None:
+        """Only the part that has colour, with a clear rim: blending the rest would cost a third of each frame."""
+        heat = overlay.heat_picture(finding)
+        left, top, right, bottom = Image.fromarray(heat[..., 3]).getbbox() or (0, 0, 1, 1)
+        left, top = max(0, left - 1), max(0, top - 1)
+        self.heat_layer.setImage(heat[top : bottom + 1, left : right + 1].copy(), levels=None, autoLevels=False)
+        self._heated, self._heat_offset = finding, QTransform.fromTranslate(left, top)
 
     def measurements(self) -> list[Measurement]:
         if self.shown is None or self.picture is None:

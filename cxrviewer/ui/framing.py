@@ -55,6 +55,7 @@ class Framing:
 class Tone:
     voi: Voi | None = None
     inverted: bool = False
+    dragging: bool = False
 
     def window(self, film: Radiograph) -> Window:
         return film.window_of(self.voi or film.presets[0])

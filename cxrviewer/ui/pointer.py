@@ -89,6 +89,7 @@ class Pointer(QObject):
         elif view.sketch:
             self._put(film, view.sketch, -1 if view.display.tool or self._grip is None else self._grip, at)
         elif left:
+            view.tone.dragging = True
             view.tone.drag(film, step)
         elif not view.display.magnifier:
             return
@@ -96,6 +97,9 @@ class Pointer(QObject):
 
     def _release(self, film: Radiograph, event: QMouseEvent) -> None:
         view = self._view
+        if view.tone.dragging:
+            view.tone.dragging = False
+            self._moved()
         if event.button() != Button.LeftButton or view.sketch is None:
             return
         if not view.display.tool:

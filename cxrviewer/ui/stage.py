@@ -46,6 +46,7 @@ class Stage(QWidget):
         for index, view in enumerate(self.views):
             shown, label, caption = panes[index] if index < len(panes) else (None, None, "")
             view.framing, view.tone = self._poses.setdefault(shown, (Framing(), Tone()))
+            view.tone.dragging = False
             if shown and shown.study is station.prior:
                 view.framing = self.main.framing
             view.setVisible(index < len(panes))

@@ -104,6 +104,7 @@ class MainWindow(QMainWindow):
         self.station.leaving.connect(self._leave_study)
         self.station.trouble.connect(lambda error: self.toast.say(str(error), alarm=True))
         self.display.changed.connect(self.refresh)
+        self.display.changed.connect(self.worklist.table.viewport().update)
         self.desk.saved.connect(self.toast.hide)
         self.desk.refused.connect(self._refused)
         self.desk.all_signed.connect(self._finished)

@@ -154,13 +154,15 @@ class WorklistPanel(QWidget):
 
     def refresh_soon(self) -> None:
         if not self._timer.isActive():
-            self._timer.start()
+            # Sorting a long list takes long enough to be felt if it comes too often.
+            self._timer.start(max(REFRESH_MILLISECONDS, len(self._station.rows) // 10))
 
     def refresh(self) -> None:
         station = self._station
         choices = (choice.currentData() for choice in (self.state, self.finding, self.order))
         self.rows.replace(station.arrange(View(self.search.text(), *choices)))
         self.follow()
+        self.table.viewport().update()
         listed, total = len(station.rows), len(station.catalogue.studies)
         count = f"{listed} of {total} studies" if listed < total else f"{total} {'study' if total == 1 else 'studies'}"
         passed_over = station.catalogue.passed_over.total()
@@ -176,11 +178,15 @@ class WorklistPanel(QWidget):
 
     def follow(self) -> None:
         """Bring a newly chosen study's row into view."""
-        study = self._station.study
-        if study is not self._followed and study in self.rows.studies:
-            self._followed = study
-            self.table.scrollTo(self.rows.index(self.rows.studies.index(study), 0))
-        self.table.viewport().update()
+        study, studies = self._station.study, self.rows.studies
+        if study is self._followed:
+            return
+        for changed in (self._followed, study):
+            if changed in studies:
+                self.table.update(self.rows.index(studies.index(changed), 0))
+        self._followed = study if study in studies else None
+        if self._followed:
+            self.table.scrollTo(self.rows.index(studies.index(self._followed), 0))
 
     def _stop_or_resume(self) -> None:
         self._station.backlog.pause(self.stop.text() == "Stop")

@@ -1,6 +1,9 @@
 """The shipped packs against torch, and their maps against pytorch-grad-cam."""
 
+import shutil
+
 import numpy as np
+import onnx
 import pytest
 import torch
 from pytorch_grad_cam import GradCAM
@@ -18,6 +21,19 @@ def test_onnx_runtime_and_torch_agree(chest, name, task):
     square = to_square(chest, pack.input_size)
     for ours, torchs in zip(OnnxRuntime(pack)(square), TorchRuntime(pack, "cpu")(square), strict=True):
         np.testing.assert_allclose(ours, torchs, atol=2e-3)
+
+
+def test_onnx_runtime_can_fold_the_graphs_batch_norms(tmp_path):
+    """A graph that keeps it from that gives the same answers in more than twice the time."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "folded.onnx")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    folder = shutil.copytree(find_pack("default").folder, tmp_path / "pack")
+    onnxruntime.InferenceSession(folder / "graph.onnx", options)
+    folded = onnx.load(tmp_path / "folded.onnx", load_external_data=False)
+    assert not {"BatchNormalization", "Cast"} & {node.op_type for node in folded.graph.node}
 
 
 class LogitsOnly(torch.nn.Module):

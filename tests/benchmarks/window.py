@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QEventLoop, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
 from cxrviewer import SAMPLE_FILM
@@ -71,13 +72,21 @@ def time_frames(window):
     for zoom in (1, 1.6, 4):
         stage.reset()
         stage.zoom(zoom)
-        changes = {
-            "window/level": lambda sign: view.tone.drag(stage.film, QPointF(3 * sign, 2 * sign)),
-            "pan": lambda sign: view.framing.pan(stage.film, view.area, QPointF(9 * sign, 6 * sign)),
-            "zoom": lambda sign: view.framing.zoom_at(stage.film, view.area, QPointF(300, 300), 1.02**sign),
-        }
-        for name, change in changes.items():
-            report(f"  {name} at {zoom}x fit", frames(lambda sign, change=change: (change(sign), stage.redraw())))
+        for name, button in {"window/level": Qt.LeftButton, "pan": Qt.MiddleButton, "zoom": Qt.RightButton}.items():
+            report(f"  {name} at {zoom}x fit", drag(view, button))
+
+
+def drag(view, button):
+    at = QPointF(300, 300)
+
+    def send(kind, held, step=0):
+        at.setY(at.y() + step)
+        QApplication.sendEvent(view.viewport(), QMouseEvent(kind, at, at, button, held, Qt.NoModifier))
+
+    send(QEvent.MouseButtonPress, button)
+    times = frames(lambda sign: send(QEvent.MouseMove, button, 4 * sign))
+    send(QEvent.MouseButtonRelease, Qt.NoButton)
+    return times
 
 
 def next_study(window):
