@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from cxrviewer.analysis.preprocess import Greys
 
-def as_batch(squares: NDArray[np.uint8]) -> Tensor:
+
+def as_batch(squares: Greys) -> Tensor:
     return torch.from_numpy(squares.astype(np.float32))[:, None]
 
 

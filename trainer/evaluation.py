@@ -10,6 +10,7 @@ from trainer import metrics
 from trainer.films import Film, label_matrix
 from trainer.metrics import Array, figure, interval, share
 
+FEWEST_FLAGS_FOR_PPV = 10
 AGE_BANDS = {"under 40": (0, 40), "40 to 59": (40, 60), "60 and over": (60, np.inf)}
 
 
@@ -62,7 +63,8 @@ def _at_thresholds(present: Array, possible: Array, flagged: Array, weights: Arr
         "positives": int(present.sum()),
         "sensitivity": share(flagged, present, weights),
         "specificity": share(~flagged, ~present, weights),
-        "ppv": share(present, flagged, weights),
+        "flags": int(flagged.sum()),
+        "ppv": share(present, flagged, weights) if flagged.sum() >= FEWEST_FLAGS_FOR_PPV else None,
         "npv": share(~present, ~flagged, weights),
         "possible_sensitivity": share(possible, present, weights),
         "possible_specificity": share(~possible, ~present, weights),

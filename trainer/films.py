@@ -85,7 +85,7 @@ def _write_squares(paths: Sequence[Path], size: int, target: Path) -> None:
     failures = []
     for index, path in enumerate(tqdm(paths, desc="Reading films", unit="film", disable=None)):
         try:
-            squares[index] = to_square(read_radiograph(Location(path)).render(), size)
+            squares[index] = to_square(read_radiograph(Location(path)).render(), size).round()
         except UnreadableImage as error:
             failures.append(f"{path}: {error}")
     squares.flush()

@@ -18,6 +18,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from cxrviewer.analysis.networks import NETWORKS
+from cxrviewer.analysis.preprocess import Greys
 from trainer.augment import as_batch
 from trainer.errors import TrainingError
 from trainer.recipe import Recipe
@@ -92,7 +93,7 @@ def train(task: Task, recipe: Recipe, run: dict[str, Any], checkpoint: Path) -> 
 
 
 @torch.no_grad()
-def _predict(network: nn.Module, squares: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
+def _predict(network: nn.Module, squares: Greys) -> list[NDArray[np.float32]]:
     """Each of the network's outputs for all the films."""
     device = next(network.parameters()).device
     batches = [network(as_batch(squares[start : start + 16]).to(device)) for start in range(0, len(squares), 16)]

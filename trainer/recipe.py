@@ -26,6 +26,7 @@ class Recipe:
     frozen: list[str] = field(default_factory=list)
     normal_share: float = 1.0
     box_weight: float = 0.0
+    softening: float = 0.0
     seed: int = 0
 
     def __post_init__(self) -> None:

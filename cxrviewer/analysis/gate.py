@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cxrviewer.analysis.preprocess import to_square
+from cxrviewer.analysis.preprocess import Greys, to_square
 from cxrviewer.analysis.runtime import Runtime, sigmoid, softmax
 
 KINDS = ("frontal", "lateral", "other")
@@ -26,7 +25,7 @@ class Look:
     """Quarter turns, counter-clockwise, that the film is away from upright."""
     traits: frozenset[str] = frozenset()
 
-    def set_right(self, square: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def set_right(self, square: Greys) -> Greys:
         """The film upright and positive. It is never mirrored: the heart may truly be on the right."""
         return np.ascontiguousarray(np.rot90(255 - square if "negative" in self.traits else square, -self.turns))
 
@@ -37,7 +36,7 @@ class Gate:
         self._thresholds = thresholds
         self._runtime = runtime
 
-    def look(self, square: NDArray[np.uint8]) -> Look:
+    def look(self, square: Greys) -> Look:
         small = to_square(square, self._size)
         if small.std() < BLANK_DEVIATION:
             return Look("blank")
@@ -52,7 +51,7 @@ class Gate:
             return Look("lateral" if second.kind == "lateral" else "other")
         return Look("frontal", second.frontal, first.turns, second.traits | (first.traits & {"negative"}))
 
-    def _glance(self, small: NDArray[np.uint8]) -> Look:
+    def _glance(self, small: Greys) -> Look:
         kind, turns, traits = self._runtime(small)
         frontal, lateral, other = softmax(kind)
         seen = frozenset(

@@ -1,5 +1,6 @@
 """The torch definition of every network that a pack can hold. The base install never imports this."""
 
+import math
 from typing import Any
 
 import safetensors.torch
@@ -19,6 +20,15 @@ def standardise(films: Tensor) -> Tensor:
     centred = films - films.mean((2, 3), keepdim=True)
     # The extra grey level keeps a blank film finite.
     return centred / (centred.square().mean((2, 3), keepdim=True) + 1).sqrt()
+
+
+def soften(films: Tensor, deviation: float) -> Tensor:
+    """A Gaussian blur, in pixels."""
+    reach = math.ceil(3 * deviation)
+    bell = [math.exp(-((step / deviation) ** 2) / 2) for step in range(-reach, reach + 1)]
+    kernel = films.new_tensor([height / sum(bell) for height in bell])
+    films = functional.pad(films, (reach,) * 4, mode="replicate")
+    return functional.conv2d(functional.conv2d(films, kernel.view(1, 1, 1, -1)), kernel.view(1, 1, -1, 1))
 
 
 def convolution(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
@@ -58,8 +68,9 @@ class FindingNetwork(nn.Module):
 
     outputs = ("logits", "maps", "triage")
 
-    def __init__(self, backbone: str, labels: int, width: int, pretrained: bool = False) -> None:
+    def __init__(self, backbone: str, labels: int, width: int, softening: float, pretrained: bool = False) -> None:
         super().__init__()
+        self.softening = softening
         self.backbone = feature_pyramid(backbone, pretrained, levels=2)
         fine, coarse = self.backbone.feature_info.channels()
         self.merge = Merge(coarse, fine, width)
@@ -69,6 +80,9 @@ class FindingNetwork(nn.Module):
         self.triage = nn.Linear(width, len(TRIAGE_CLASSES))
 
     def forward(self, films: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        # Without this, faint noise or another JPEG encoder moves the answer. Training has its own random blur.
+        if self.softening and not self.training:
+            films = soften(films, self.softening)
         fine, coarse = self.backbone(standardise(films))
         features = self.dropout(self.merge(coarse, fine))
         maps = self.head(features)

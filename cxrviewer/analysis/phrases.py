@@ -48,7 +48,9 @@ def explanation(finding: Finding, pack: Pack) -> str:
     figures = pack.card["test"]["findings"][finding.label]
     if None in (figures["sensitivity"], figures["specificity"]):
         return f"{sentence} The test films were too few to say how far to trust that."
-    right = "none was flagged" if figures["ppv"] is None else f"{figures['ppv']:.0%} of flags were right (PPV)"
+    right = (
+        "came too seldom for a PPV" if figures["ppv"] is None else f"was right {figures['ppv']:.0%} of the time (PPV)"
+    )
     return (
         f"{sentence} In testing, a flag caught {figures['sensitivity']:.0%} of {figures['positives']} cases "
         f"(sensitivity), spared {figures['specificity']:.0%} of other films (specificity), and {right}."

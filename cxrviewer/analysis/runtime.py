@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cxrviewer.analysis.packs import GRAPH, WEIGHTS, ModelError, Pack
+from cxrviewer.analysis.preprocess import Greys
 
 Floats = NDArray[np.float32]
 
@@ -15,7 +16,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class Runtime(Protocol):
-    def __call__(self, square: NDArray[np.uint8]) -> list[Floats]:
+    def __call__(self, square: Greys) -> list[Floats]:
         """The network's outputs for one film."""
 
 
@@ -33,7 +34,7 @@ class OnnxRuntime:
         options.add_external_initializers_from_files_in_memory([WEIGHTS], [self._weights], [len(self._weights)])
         self._session = onnxruntime.InferenceSession(pack.read(GRAPH), options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, square: NDArray[np.uint8]) -> list[Floats]:
+    def __call__(self, square: Greys) -> list[Floats]:
         return [output[0] for output in self._session.run(None, {"films": _as_input(square)})]
 
 
@@ -52,14 +53,14 @@ class TorchRuntime:
         self._device = device
         self._network = load_network(pack).requires_grad_(False).to(device)
 
-    def __call__(self, square: NDArray[np.uint8]) -> list[Floats]:
+    def __call__(self, square: Greys) -> list[Floats]:
         import torch
 
         films = torch.from_numpy(_as_input(square)).to(self._device)
         return [output[0].cpu().numpy() for output in self._network(films)]
 
 
-def _as_input(square: NDArray[np.uint8]) -> Floats:
+def _as_input(square: Greys) -> Floats:
     return square.astype(np.float32)[None, None]
 
 

@@ -27,7 +27,7 @@ def test_the_samples_masses_are_flagged_in_the_lungs(analyser, chest):
     mass = analysis.findings[0]
     assert (mass.label, mass.band, analysis.declined, analysis.notices) == ("Mass", "flagged", None, ())
     assert mass.zone.startswith("right") and mass.peak[0] < chest.shape[1] / 2
-    assert 0.35 < analysis.ctr < 0.5
+    assert 0.42 < analysis.ctr < 0.54
     assert sum(analysis.triage.values()) == pytest.approx(1)
 
 

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-Predict = Callable[[NDArray[np.uint8]], list[NDArray[np.float32]]]
+from cxrviewer.analysis.preprocess import Greys
+
+Predict = Callable[[Greys], list[NDArray[np.float32]]]
 """From a stack of square films to each of a network's outputs."""
 
 

@@ -33,6 +33,7 @@ class FindingsTask:
             "backbone": recipe.backbone,
             "labels": len(NIH_FINDINGS),
             "width": recipe.width,
+            "softening": recipe.softening,
         }
         self.population = label_matrix(data_set.population, NIH_FINDINGS)
         self.films = data_set.splits
