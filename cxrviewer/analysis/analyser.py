@@ -64,7 +64,7 @@ class Analyser:
         logits, maps, triage = self._findings(upright)
         if not all(np.isfinite(output).all() for output in (logits, maps, triage)):
             raise ModelError(f"The model {self.pack.id} gave no number for this image.")
-        anatomy = None if declined else anatomy_of(self._anatomy(to_square(upright, self._anatomy_size))[0])
+        anatomy = None if declined else anatomy_of(self._anatomy(to_square(upright, self._anatomy_size))[0], upright)
         mirrored = "mirrored" in look.traits
         sides_known = not (mirrored or _tag_says_mirrored(look, metadata))
         findings = self._locate_findings(logits, maps, look.turns, anatomy, size, sides_known)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cxrviewer.analysis.geometry import Grid, Points, area, enlarge, outlines, raggedness
+from cxrviewer.analysis.preprocess import Greys, to_square
 
 ORGANS = ("right lung", "left lung", "heart")
 CELLS = 96
@@ -20,6 +21,8 @@ class Anatomy:
     heart: Points
     stray_share: float
     """The largest share of any organ that the network put outside that organ's main outline."""
+    aeration: float
+    """How dark the paler lung is, from the heart's grey (0) to the darker lung's (1)."""
 
     def lungs_are_plausible(self) -> bool:
         right, left = area(self.right_lung), area(self.left_lung)
@@ -35,7 +38,8 @@ class Anatomy:
         """The cardiothoracic ratio, or None where the outline cannot be trusted to give one."""
         heart_start, heart_end, thorax_start, thorax_end = self.widths()[:, 0]
         inside = 0.01 < thorax_start < heart_start < heart_end < thorax_end < 0.99
-        if not (self.lungs_are_plausible() and inside and self.stray_share < 0.1):
+        # Beside an opaque lung the heart has no border, and the network makes one up.
+        if not (self.lungs_are_plausible() and inside and self.stray_share < 0.1 and self.aeration > 0.7):
             return None
         ratio = float((heart_end - heart_start) / (thorax_end - thorax_start))
         heart_is_solid = area(self.heart) > 0.55 * np.ptp(self.heart, axis=0).prod()
@@ -46,14 +50,17 @@ def _extreme(outline: Points, direction: int) -> Points:
     return outline[(direction * outline[:, 0]).argmax()]
 
 
-def anatomy_of(logits: Grid) -> Anatomy | None:
+def anatomy_of(logits: Grid, film: Greys) -> Anatomy | None:
     """Outline the organs from the network's logits, background first. None if one is missing."""
     fine = enlarge(logits, CELLS)
     regions = [outlines(fine[organ] - np.delete(fine, organ, axis=0).max(0), 0) for organ in (1, 2, 3)]
     if not all(region and area(region[0]) > 0 for region in regions):
         return None
     stray_share = max(1 - area(region[0]) / sum(map(area, region)) for region in regions)
-    return Anatomy(regions[0][0], regions[1][0], regions[2][0], stray_share)
+    greys, organ_at = to_square(film, CELLS), fine.argmax(0)
+    *lungs, heart = (float(np.median(greys[organ_at == organ])) for organ in (1, 2, 3))
+    aeration = (heart - max(lungs)) / max(1, heart - min(lungs))
+    return Anatomy(regions[0][0], regions[1][0], regions[2][0], stray_share, aeration)
 
 
 def zone_of(point: Points, anatomy: Anatomy | None, sides_known: bool, cardiac: bool = False) -> str:

@@ -119,9 +119,9 @@ MENUS: dict[str, list[Action | None]] = {
         Anytime("packs", "Models: choose and compare…", "Ctrl+M", lambda w: w.dialogs.packs()),
     ],
     "&Read": [
-        Action("present", "Finding is present", "Y", lambda w: w.findings.mark(True)),
-        Action("absent", "Finding is absent", "N", lambda w: w.findings.mark(False)),
-        Action("unmark", "Clear the verdict", "Backspace", lambda w: w.findings.mark(None)),
+        Action("present", "Finding is present", "Y", lambda w: w.mark(True)),
+        Action("absent", "Finding is absent", "N", lambda w: w.mark(False)),
+        Action("unmark", "Clear the verdict", "Backspace", lambda w: w.mark(None)),
         Action("note", "Write a note", "T", lambda w: w.write_note()),
         Action("sign", "Sign, next study", "Return Enter Ctrl+Return", lambda w: w.sign()),
         Action("amend", "Amend a signed read", "E", lambda w: w.desk.amend()),

@@ -65,7 +65,7 @@ def draw_measurement(
     _stroke(painter, _shape(measurement, points, to_view), colour)
     for point in points if selected or measurement.kind != "arrow" else ():
         painter.fillRect(QRectF(point.x() - HANDLE, point.y() - HANDLE, 2 * HANDLE, 2 * HANDLE), QColor(colour))
-    anchor = points[1 if measurement.kind == "angle" else -1]
+    anchor = points[1]
     if area.contains(anchor):
         box = text_box(painter, measurement.text)
         box.moveTopLeft(QPointF(min(anchor.x() + 8, area.right() - box.width()), anchor.y() + 8))

@@ -167,6 +167,12 @@ class MainWindow(QMainWindow):
         self.display.hide_identity = hidden
         return image
 
+    def mark(self, present: bool | None) -> None:
+        if self.display.chosen:
+            self.findings.mark(present)
+        else:
+            self.say("Choose a finding first, with Up and Down.")
+
     def sign(self) -> None:
         self.stage.setFocus()
         self.desk.sign()

@@ -186,7 +186,10 @@ class WorklistPanel(QWidget):
                 self.table.update(self.rows.index(studies.index(changed), 0))
         self._followed = study if study in studies else None
         if self._followed:
-            self.table.scrollTo(self.rows.index(studies.index(self._followed), 0))
+            row = studies.index(self._followed)
+            # With the next study in view too.
+            for wanted in (min(row + 1, len(studies) - 1), row):
+                self.table.scrollTo(self.rows.index(wanted, 0))
 
     def _stop_or_resume(self) -> None:
         self._station.backlog.pause(self.stop.text() == "Stop")

@@ -48,21 +48,24 @@ def test_an_unlikely_finding_shows_no_hot_spot():
     assert overlay.heat_picture(flagged)[..., 3].max() > 250
 
 
-def organs(heart_radius=0.19, left_lung_radius=0.15):
+def organs(heart_radius=0.19, left_lung_radius=0.15, left_lung_grey=60):
     y, x = (np.mgrid[:40, :40] + 0.5) / 40
 
     def ellipse(across, down, width, height):
         return 5 * (1 - np.hypot((x - across) / width, (y - down) / height))
 
     lungs = ellipse(0.27, 0.45, 0.15, 0.3), ellipse(0.73, 0.45, left_lung_radius, 0.3)
-    return anatomy_of(np.stack([0 * x, *lungs, 30 * ellipse(0.55, 0.65, heart_radius, 0.13)]))
+    logits = np.stack([0 * x, *lungs, 30 * ellipse(0.55, 0.65, heart_radius, 0.13)])
+    return anatomy_of(logits, np.array([200, 60, left_lung_grey, 200], np.uint8)[logits.argmax(0)])
 
 
 def test_the_ratio_is_the_hearts_width_over_the_thoraxs():
     assert organs().ratio() == pytest.approx(0.38 / 0.76, abs=0.01)
 
 
-@pytest.mark.parametrize("shape", [{"heart_radius": 0.05}, {"heart_radius": 0.4}, {"left_lung_radius": 0.03}])
+@pytest.mark.parametrize(
+    "shape", [{"heart_radius": 0.05}, {"heart_radius": 0.4}, {"left_lung_radius": 0.03}, {"left_lung_grey": 150}]
+)
 def test_an_implausible_outline_gives_no_ratio(shape):
     assert organs(**shape).ratio() is None
 
