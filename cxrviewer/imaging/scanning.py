@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from zipfile import ZipFile
 
 from cxrviewer.imaging.copies import Instances
 from cxrviewer.imaging.errors import UnreadableImage, explained
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata
-from cxrviewer.imaging.radiograph import Radiograph
-from cxrviewer.imaging.reading import read_source
+from cxrviewer.imaging.reading import read_radiograph
 from cxrviewer.imaging.source import NOT_A_FILE, OUR_EXPORT, OUR_NAME, Format, Source, open_archive, open_source
 
 _IMAGE_SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".zip")
@@ -67,8 +65,7 @@ class _Scanner:
 
     def __init__(self) -> None:
         self._listed: set[Hashable] = set()
-        self._instances = Instances(self._read)
-        self._archives: dict[Path, ZipFile] = {}
+        self._instances = Instances(read_radiograph)
 
     def folder(self, root: Path) -> Iterator[Outcome]:
         pending = [root]
@@ -90,7 +87,7 @@ class _Scanner:
 
     def file(self, location: Location, named: bool = False) -> Iterator[Outcome]:
         try:
-            with open_source(location, self._archives.get(location.path)) as source:
+            with open_source(location) as source:
                 outcomes = self._examine(source, named)
             yield from outcomes
         except UnreadableImage as error:
@@ -131,20 +128,15 @@ class _Scanner:
         return [self._admit(Found(location, dicom.describe(header.dataset)), named)]
 
     def _archive(self, path: Path) -> Iterator[Outcome]:
-        with open_archive(path) as archive:
-            self._archives[path] = archive
-            try:
-                names = Counter(member.filename for member in archive.infolist() if not member.is_dir())
-                for name, count in sorted(names.items()):
-                    location = Location(path, name)
-                    if any(map(_is_hidden, PurePosixPath(name).parts)):
-                        yield PassedOver(location, _HIDDEN)
-                    elif count > 1:
-                        yield Failed(location, f"The ZIP archive holds {count} files of this name. Unpack it first.")
-                    else:
-                        yield from self.file(location)
-            finally:
-                del self._archives[path]
+        names = Counter(member.filename for member in open_archive(path).infolist() if not member.is_dir())
+        for name, count in sorted(names.items()):
+            location = Location(path, name)
+            if any(map(_is_hidden, PurePosixPath(name).parts)):
+                yield PassedOver(location, _HIDDEN)
+            elif count > 1:
+                yield Failed(location, f"The ZIP archive holds {count} files of this name. Unpack it first.")
+            else:
+                yield from self.file(location)
 
     def _admit(self, found: Found, named: bool) -> Outcome:
         if not self._is_first_visit(found.location):
@@ -161,10 +153,6 @@ class _Scanner:
         is_first = place not in self._listed
         self._listed.add(place)
         return is_first
-
-    def _read(self, location: Location) -> Radiograph:
-        with open_source(location, self._archives.get(location.path)) as source:
-            return read_source(source)
 
 
 def _is_folder(path: Path) -> bool:

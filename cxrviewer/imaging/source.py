@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from pathlib import Path
+from threading import get_ident
 from typing import BinaryIO, cast
 from zipfile import ZipFile
 
@@ -59,18 +61,14 @@ class Source:
 
 
 @contextmanager
-def open_source(location: Location, archive: ZipFile | None = None) -> Iterator[Source]:
-    """Whatever fails inside the block leaves it as an UnreadableImage.
-
-    A caller that has the member's `archive` open passes it, to save parsing its directory again.
-    """
+def open_source(location: Location) -> Iterator[Source]:
+    """Whatever fails inside the block leaves it as an UnreadableImage."""
     with explained(), ExitStack() as stack:
         if location.member is None:
             size = _ordinary_file_size(location.path)
             stream: BinaryIO = stack.enter_context(location.path.open("rb"))
         else:
-            archive = archive or stack.enter_context(open_archive(location.path))
-            stream, size = _open_member(archive, location.member)
+            stream, size = _open_member(open_archive(location.path), location.member)
             stack.enter_context(stream)
         start = stream.read(132)
         stream.seek(0)
@@ -78,8 +76,16 @@ def open_source(location: Location, archive: ZipFile | None = None) -> Iterator[
 
 
 def open_archive(path: Path) -> ZipFile:
-    with explained(), ExitStack() as on_failure:
-        _ordinary_file_size(path)
+    """Recent archives stay open: parsing the directory again for each member would take quadratic time."""
+    with explained():
+        size, status = _ordinary_file_size(path), path.stat()
+        return _archive(path.absolute(), (size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns), get_ident())
+
+
+@lru_cache(maxsize=8)
+def _archive(path: Path, version: tuple[int, ...], thread: int) -> ZipFile:
+    """One for each thread: in some Python releases, members read at once disturb each other's position."""
+    with ExitStack() as on_failure:
         archive = on_failure.enter_context(ZipFile(path))
         check_unpacked_size(sum(member.file_size for member in archive.infolist()))
         on_failure.pop_all()

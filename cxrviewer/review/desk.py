@@ -41,6 +41,7 @@ class Desk:
         return self._station.shown.picture if self._station.shown else None
 
     def mark(self, label: str, present: bool | None) -> None:
+        self.save_notes()
         self._edit(lambda read: read.mark(label, present))
 
     def note(self) -> str:
