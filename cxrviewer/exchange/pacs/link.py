@@ -10,6 +10,7 @@ from typing import Any
 from pydicom import Dataset
 from pynetdicom import build_context, evt
 from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
@@ -27,7 +28,7 @@ class Link:
 
     def __init__(self, settings: Settings, node: Node) -> None:
         self.settings, self.node = settings, node
-        self._cancelled = self._timed_out = self._connected = False
+        self._cancelled = self._timed_out = self._connected = self._rejected = False
         self._heard_at = 0.0
         self._association: Association | None = None
 
@@ -57,10 +58,11 @@ class Link:
         watched = [
             (evt.EVT_ACSE_SENT, self._calling),
             (evt.EVT_CONN_OPEN, self._opened),
+            (evt.EVT_PDU_RECV, self._received),
             (evt.EVT_DATA_RECV, self.heard),
             (evt.EVT_DATA_SENT, self.heard),
         ]
-        self._timed_out = self._connected = False
+        self._timed_out = self._connected = self._rejected = False
         self.heard()
         watch = threading.Thread(target=self._watch, args=[finished], name="cxrviewer-pacs-watch")
         watch.start()
@@ -109,6 +111,10 @@ class Link:
         self._connected = True
         transport.tune_socket(event)
 
+    def _received(self, event: evt.Event) -> None:
+        """pynetdicom misses a rejection that comes, with the connection's end, before its caller's thread wakes."""
+        self._rejected |= isinstance(event.pdu, A_ASSOCIATE_RJ)
+
     def _is_overdue(self) -> bool:
         return time.monotonic() - self._heard_at >= self.settings.timeout
 
@@ -128,7 +134,7 @@ class Link:
 
     def _not_established(self, association: Association) -> PacsError:
         node = self.node
-        if association.is_rejected:
+        if self._rejected:
             return PacsError(
                 f"{node.name} refused the connection. Check that its AE title is {node.title}, "
                 f"and that it lists this computer as {self.settings.title}."
