@@ -32,7 +32,7 @@ def draw_tag(painter: QPainter, box: QRectF, text: str, colour: str, side: Qt.Al
 
 
 def draw_contours(painter: QPainter, to_view: QTransform, film: Radiograph, findings: Sequence[Finding]) -> None:
-    taken: list[QRectF] = []
+    tags: list[tuple[QRectF, str, str]] = []
     for finding, colour in zip(findings, cycle(theme.CONTOUR_COLOURS)):
         outlines = [to_view.map(outline) for outline in _contours(finding, film.width, film.height)]
         style = Qt.PenStyle.SolidLine if finding.band == "flagged" else Qt.PenStyle.DashLine
@@ -42,14 +42,11 @@ def draw_contours(painter: QPainter, to_view: QTransform, film: Radiograph, find
             box, bounds = text_box(painter, text), outlines[0].boundingRect()
             box.moveCenter(QPointF(bounds.center().x(), bounds.top() - box.height() / 2 - 2))
             box.moveTop(max(0, box.top()))
-            while any(box.intersects(other) for other in taken):
+            while any(box.intersects(other) for other, _, _ in tags):
                 box.translate(0, box.height() + 1)
-            taken.append(box)
-    drawn = (
-        pair for pair in zip(findings, cycle(theme.CONTOUR_COLOURS)) if _contours(pair[0], film.width, film.height)
-    )
-    for box, (finding, colour) in zip(taken, drawn, strict=True):
-        draw_tag(painter, box, f"{finding.name} {finding.percent}", colour)
+            tags.append((box, text, colour))
+    for tag in tags:
+        draw_tag(painter, *tag)
 
 
 def draw_organs(painter: QPainter, to_view: QTransform, organs: Iterable[Any]) -> None:

@@ -193,3 +193,8 @@ read_radiograph(found.location), read_tags(found.location)
 """
     result = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("name", ["=1+1", "<b>A</b>", 'O\'Neil "B"'])
+def test_a_name_stays_exactly_its_text(describe, name):
+    assert describe(PatientName=name).patient_name == name

@@ -48,7 +48,7 @@ def test_the_sample_shows_with_heat_and_a_verdict_outlives_kill_9(display, user_
         try:
             eventually(lambda: heat() > 0.03)
             press("h")
-            eventually(lambda: heat() < 0.002)
+            eventually(lambda: heat() == 0)
             assert screen()[100:600, 300:800].std() > 30
             press("y")
             eventually(lambda: (screen() == [0x6F, 0xD3, 0xB0]).all(2).sum() > 200)
