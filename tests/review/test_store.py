@@ -3,6 +3,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -63,6 +64,18 @@ def test_every_verdict_that_was_reported_survives_kill_9(open_store, path):
         os.kill(process.pid, signal.SIGKILL)
         reported = 25 + len(process.stdout.readlines())
     assert {f"finding{number}" for number in range(reported)} <= set(open_store().look(1, "study").verdicts)
+
+
+def test_a_new_store_waits_for_another_instance_that_is_creating_it(open_store, path):
+    path.parent.mkdir()
+    other = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    other.execute("BEGIN IMMEDIATE")
+    release = threading.Timer(0.3, other.close)
+    release.start()
+    try:
+        assert open_store().sessions() == []
+    finally:
+        release.join()
 
 
 def test_two_instances_lose_none_of_each_others_verdicts(open_store, path):
