@@ -15,7 +15,8 @@ from cxrviewer.analysis.findings import NIH_FINDINGS
 from cxrviewer.analysis.packs import WEIGHTS, find_pack
 from cxrviewer.cli import main
 from cxrviewer.imaging import Location, read_radiograph
-from trainer.nih import read_nih
+from trainer.data import read_data
+from trainer.recipe import Reading
 
 
 @pytest.fixture
@@ -144,7 +145,7 @@ def test_analysis_needs_no_torch_or_qt_and_leaves_no_telemetry(tmp_path):
 
 
 def test_the_test_list_reproduces_the_cards_auc(run, shared_data):
-    films = read_nih(shared_data / "nih").splits["test"]
+    films = read_data([shared_data / "nih"], Reading()).splits["test"]
     records = lines(run("analyze", *(film.path for film in films), "--format", "jsonl", "--force")[1])
     labels = [[label in film.findings for label in NIH_FINDINGS] for film in films]
     scores = [[record["findings"][label]["probability"] for label in NIH_FINDINGS] for record in records]

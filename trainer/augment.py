@@ -2,12 +2,14 @@
 
 import math
 
+import imagecodecs
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from cxrviewer.analysis.preprocess import Greys
+from trainer.recipe import Augmentation
 
 
 def as_batch(squares: Greys) -> Tensor:
@@ -23,16 +25,18 @@ def sometimes(count: int, share: float) -> Tensor:
     return torch.rand(count, 1, 1, 1) < share
 
 
-def random_poses(
-    count: int, degrees: float = 10, zoom: tuple[float, float] = (0.82, 1.12), shift: float = 0.1
-) -> Tensor:
-    """Affine matrices from output to film coordinates (-1 to 1). They never mirror: side matters."""
-    angle = uniform(count, -degrees, degrees).flatten().deg2rad()
-    scale = uniform(count, *zoom).flatten()
-    stretch = uniform(count, -0.07, 0.07).flatten().exp()
+def random_poses(count: int, limits: Augmentation) -> Tensor:
+    """Affine matrices from output to film coordinates (-1 to 1)."""
+
+    def within(limit: float) -> Tensor:
+        return uniform(count, -limit, limit).flatten()
+
+    angle, scale = within(limits.rotation).deg2rad(), uniform(count, *limits.zoom).flatten()
+    stretch, x, y = within(limits.stretch).exp(), within(2 * limits.shift), within(2 * limits.shift)
     across, down = scale * stretch, scale / stretch
-    x, y = torch.empty(2, count).uniform_(-shift, shift)
-    entries = [across * angle.cos(), -down * angle.sin(), x, across * angle.sin(), down * angle.cos(), y]
+    across = torch.where(sometimes(count, limits.flip / 2).flatten(), -across, across)
+    leaning = angle + within(limits.shear).deg2rad()
+    entries = [across * angle.cos(), -down * leaning.sin(), x, across * angle.sin(), down * leaning.cos(), y]
     return torch.stack(entries, dim=1).view(count, 2, 3)
 
 
@@ -53,8 +57,10 @@ def warp(films: Tensor, poses: Tensor, size: int) -> Tensor:
     return functional.grid_sample(source - margin, sampling_grid(poses, size), align_corners=False) + margin
 
 
-def vary_look(films: Tensor, strength: float = 1.0) -> Tensor:
-    """Change sharpness, local contrast, tone curve and noise, and burn in marks like text."""
+def vary_look(films: Tensor, strength: float) -> Tensor:
+    """Change sharpness, local contrast, tone curve, noise and compression, and burn in marks like text."""
+    if not strength:
+        return films
     count, size = len(films), films.shape[-1]
 
     def amount(low: float, high: float, share: float) -> Tensor:
@@ -68,7 +74,12 @@ def vary_look(films: Tensor, strength: float = 1.0) -> Tensor:
     films = films ** amount(-0.45, 0.45, 0.9).exp()
     films = films - amount(-0.08, 0.1, 0.5) * torch.sin(2 * math.pi * films)
     films = films + amount(0, 0.015, 0.3) * torch.randn(1, 1, size, size)
-    return _burn_in_marks(films.clamp(0, 1)) * 255
+    films = _burn_in_marks(films.clamp(0, 1)) * 255
+    quality = int(torch.randint(60, 96, ()))
+    for index in sometimes(count, 0.3).flatten().nonzero():
+        saved = imagecodecs.jpeg8_encode(films[int(index), 0].round().byte().numpy(), level=quality)
+        films[int(index), 0] = torch.from_numpy(imagecodecs.jpeg8_decode(saved))
+    return films
 
 
 def _burn_in_marks(films: Tensor) -> Tensor:

@@ -1,29 +1,51 @@
 """Fitting probabilities and thresholds to validation films, at the population's rates."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
+from cxrviewer.analysis.calibration import finding_probabilities
+from cxrviewer.analysis.findings import NIH_FINDINGS
+from trainer.answers import Answers
+from trainer.data.films import NO_FINDING, DataSet, Film, labels_of
 from trainer.metrics import Array
+from trainer.sampling import population_rates, population_weights, triage_targets
 
 POSSIBLE_SENSITIVITY = 0.9
 FLAGGED_NORMAL_SHARE = 0.18
 SLOPE_SPREAD = 0.2
 SLOPE_BOUNDS = (0.05, 5.0)
+FEWEST_CASES = 10
 
 
-def population_weights(labels: Array, population: Array) -> Array:
-    """Film weights, averaging 1, under which each finding, and having none, is as common as in the population."""
-    have, want = (np.column_stack([table, ~table.any(1)]) for table in (labels, population))
-    weights = np.ones(len(labels))
-    margins = [(column, rate) for column, rate in zip(have.T, want.mean(0), strict=True) if 0 < column.mean() < 1]
-    for _ in range(100):
-        for column, rate in margins:
-            now = np.average(column, weights=weights)
-            weights *= np.where(column, rate / now, (1 - rate) / (1 - now))
-    return weights / weights.mean()
+def too_few(films: Sequence[Film], names: Sequence[str]) -> dict[str, list[int]]:
+    """The findings whose positives or negatives cannot settle a calibration, with both counts."""
+    counts = {name: [int((labels_of(films, [name]) == mark).sum()) for mark in (1, 0)] for name in names}
+    return {name: pair for name, pair in counts.items() if min(pair) < FEWEST_CASES}
+
+
+def calibrate(names: Sequence[str], data: DataSet, val: Answers, before: dict[str, Any] | None) -> dict[str, Any]:
+    """A card's calibration and thresholds. What has too few cases stays as any card `before` has it."""
+    films = data.splits["val"]
+    labels, weights, scarce = labels_of(films, names), population_weights(films, data), too_few(films, names)
+    kept = [name for name in scarce if before]
+    labels[:, [names.index(name) for name in kept]] = np.nan
+    platt = dict(zip(names, fit_platt(val.logits, labels, weights).tolist(), strict=True))
+    triage = fit_triage(val.triage, triage_targets(films), weights).tolist()
+    if before:
+        platt |= {name: before["calibration"]["findings"][name] for name in kept}
+        triage = before["calibration"]["triage"] if too_few(films, [NO_FINDING]) else triage
+    card = {
+        "labels": list(names),
+        "calibration": {"findings": platt, "triage": triage, "films": len(films), "too_few": scarce, "kept": kept},
+    }
+    chances, normal = finding_probabilities(val.logits, card), np.array([not film.findings for film in films])
+    fitted = fit_thresholds(chances, labels, normal, population_rates(data, names))
+    thresholds = dict(zip(names, fitted, strict=True))
+    return {**card, "thresholds": thresholds | {name: before["thresholds"][name] for name in kept if before}}
 
 
 def fit_platt(logits: Array, labels: Array, weights: Array) -> Array:
@@ -33,14 +55,15 @@ def fit_platt(logits: Array, labels: Array, weights: Array) -> Array:
     so that calibration never changes the order of films.
     """
     count = logits.shape[1]
+    weights, labels = weights[:, None] * ~np.isnan(labels), np.nan_to_num(labels)
 
     def cost(parameters: Array) -> tuple[float, Array]:
         slope, offset = parameters.reshape(2, count)
         scaled = slope * logits + offset
-        error = weights[:, None] * (expit(scaled) - labels)
+        error = weights * (expit(scaled) - labels)
         pull = (slope - slope.mean()) / SLOPE_SPREAD**2
         # The faint pull on offsets keeps a finding with no positives finite.
-        value = weights @ (np.logaddexp(0, scaled) - labels * scaled).sum(1) + pull @ slope / 2 + offset @ offset / 50
+        value = (weights * (np.logaddexp(0, scaled) - labels * scaled)).sum() + pull @ slope / 2 + offset @ offset / 50
         return value, np.concatenate([(error * logits).sum(0) + pull, error.sum(0) + offset / 25])
 
     bounds = [SLOPE_BOUNDS] * count + [(None, None)] * count
@@ -57,18 +80,19 @@ def fit_triage(logits: Array, targets: Array, weights: Array) -> Array:
     return minimize(cost, [1.0, 0.0, 0.0, 0.0], bounds=[SLOPE_BOUNDS] + [(None, None)] * 3).x
 
 
-def fit_thresholds(probabilities: Array, labels: Array, rates: Array) -> list[dict[str, Any]]:
+def fit_thresholds(probabilities: Array, labels: Array, normal: Array, rates: Array) -> list[dict[str, Any]]:
     """Where each finding becomes possible, and where it is flagged.
 
     Flags scale with the root of a finding's rate: one level for all would never flag a rare finding, and one
-    multiple of the rate would bury the reader in them. The scale lets a set share of normal films carry a flag.
+    multiple of the rate would bury the reader in them. The scale lets a set share of normal films carry a flag,
+    and less for fewer findings, so that a single finding does not get the allowance of fourteen.
     """
-    roots = np.sqrt(rates.clip(1e-4))
-    normal = ~labels.any(1)
-    worst = (probabilities[normal if normal.any() else slice(None)] / roots).max(1)
-    flagged = (np.quantile(worst, 1 - FLAGGED_NORMAL_SHARE) * roots).clip(1e-4, 0.9)
+    rates, known = np.nan_to_num(rates).clip(1e-4), ~np.isnan(labels).all(0)
+    worst = (probabilities[normal if normal.any() else slice(None)] / np.sqrt(rates) * known).max(1)
+    allowed = FLAGGED_NORMAL_SHARE * min(1, np.sqrt(known.sum() / len(NIH_FINDINGS)))
+    flagged = (np.quantile(worst, 1 - allowed) * np.sqrt(rates)).clip(1e-4, 0.9)
     thresholds = []
-    for scores, present, flag, rate in zip(probabilities.T, labels.T, flagged, rates, strict=True):
+    for scores, present, flag, rate in zip(probabilities.T, labels.T == 1, flagged, rates, strict=True):
         sensitive = np.quantile(scores[present], 1 - POSSIBLE_SENSITIVITY) if present.any() else rate
         thresholds.append({"possible": float(np.clip(sensitive, 1e-6, flag)), "flagged": float(flag)})
     return thresholds

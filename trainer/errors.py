@@ -1,2 +1,14 @@
+import sys
+
+
 class TrainingError(Exception):
-    """A problem with the user's data, recipe or folders, in words that name the cause."""
+    """A command cannot go on; the text says why."""
+
+
+class Diverged(TrainingError):
+    pass
+
+
+def notify(text: str) -> None:
+    """Tell the user of something that shapes the result but does not stop it."""
+    print(f"Note: {text}", file=sys.stderr)

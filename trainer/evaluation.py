@@ -1,82 +1,63 @@
-"""The test figures in a findings pack's card."""
+"""Measuring a pack, or a table of another model's predictions, on one split of a data set."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
-from cxrviewer.analysis.calibration import finding_probabilities, triage_probabilities
-from trainer import metrics
-from trainer.films import Film, label_matrix
-from trainer.metrics import Array, figure, interval, share
-
-FEWEST_FLAGS_FOR_PPV = 10
-AGE_BANDS = {"under 40": (0, 40), "40 to 59": (40, 60), "60 and over": (60, np.inf)}
-
-
-def findings_figures(
-    card: dict[str, Any], films: Sequence[Film], outputs: Sequence[Array], weights: Array
-) -> dict[str, Any]:
-    """AUCs count each film once. Everything that depends on how common findings are uses the weights."""
-    names = card["labels"]
-    labels = label_matrix([film.findings for film in films], names)
-    probabilities = finding_probabilities(outputs[0], card)
-    possible, flagged = (
-        probabilities >= [card["thresholds"][name][band] for name in names] for band in ("possible", "flagged")
-    )
-    aucs = metrics.aucs(labels, probabilities)
-    draws = metrics.bootstrap_aucs(labels, probabilities, [film.patient for film in films])
-    abnormal, any_flag = np.asarray(labels.any(1)), np.asarray(flagged.any(1))
-    observed = weights @ labels.sum(1)
-    return {
-        "films": len(films),
-        "mean_auc": figure(metrics.mean_of_known(aucs)),
-        "mean_auc_interval": interval(np.array([metrics.mean_of_known(draw) for draw in draws])),
-        "expected_over_observed": figure(weights @ probabilities.sum(1) / observed) if observed else None,
-        "calibration_error": figure(metrics.calibration_error(labels, probabilities, weights)),
-        "normal_films_flagged": share(any_flag, ~abnormal, weights),
-        "abnormal_films_flagged": share(any_flag, abnormal, weights),
-        "triage_auc": figure(metrics.mean_auc(~abnormal[:, None], triage_probabilities(outputs[2], card)[:, :1])),
-        "mean_auc_by_group": {
-            group: figure(metrics.mean_auc(labels[members], probabilities[members]))
-            for group, members in _groups(films).items()
-            if members.any()
-        },
-        "findings": {
-            name: {
-                "auc": figure(aucs[column]),
-                "auc_interval": interval(draws[:, column]),
-                **_at_thresholds(labels[:, column], possible[:, column], flagged[:, column], weights),
-            }
-            for column, name in enumerate(names)
-        },
-    }
+from cxrviewer.analysis.packs import Pack, find_pack
+from trainer import figures
+from trainer.answers import Answers, answer, predictor
+from trainer.data.films import SPLITS, DataSet, Film
+from trainer.data.held_out import ALL_FOR_TESTING, DataRequest
+from trainer.data.squares import Squares
+from trainer.errors import TrainingError
+from trainer.figures import Scored
 
 
-def localisation_figures(films: Sequence[Film], maps: Array, names: Sequence[str]) -> dict[str, Any]:
-    hits, overlaps = metrics.localisation(films, maps, names)
-    return {"peak_in_box": metrics.counted(hits), "mean_iou": figure(metrics.mean_of_known(overlaps))}
+@dataclass(frozen=True)
+class Evaluation:
+    data: DataSet
+    split: str
+    scored: Scored
+    other: Scored | None
+    answers: Answers | None
+    """None for a table, which has no maps."""
+    histories: dict[str, list[dict[str, Any]]]
 
 
-def _at_thresholds(present: Array, possible: Array, flagged: Array, weights: Array) -> dict[str, Any]:
-    return {
-        "positives": int(present.sum()),
-        "sensitivity": share(flagged, present, weights),
-        "specificity": share(~flagged, ~present, weights),
-        "flags": int(flagged.sum()),
-        "ppv": share(present, flagged, weights) if flagged.sum() >= FEWEST_FLAGS_FOR_PPV else None,
-        "npv": share(~present, ~flagged, weights),
-        "possible_sensitivity": share(possible, present, weights),
-        "possible_specificity": share(~possible, ~present, weights),
-    }
+def evaluate(model: str, against: str | None, request: DataRequest, split: str, threshold: float | None) -> Evaluation:
+    models = [Path(name) if Path(name).is_file() else _pack(name) for name in (model, against) if name]
+    data = request.read([each for each in models if isinstance(each, Pack)], ALL_FOR_TESTING)
+    films = [film for name in SPLITS if split in (name, "all") for film in data.splits[name]]
+    if not films:
+        raise TrainingError(f"The data has no film for {split}. Use --split all for every film.")
+    # Tables first: a fault in one must not wait for a pack's long pass.
+    results = {each: _score(each, data, films) for each in sorted(models, key=lambda each: isinstance(each, Pack))}
+    scored, answers = results[models[0]]
+    if threshold:
+        levels = {name: {"possible": threshold, "flagged": threshold} for name in scored.names}
+        scored = replace(scored, thresholds=levels)
+    histories = _histories(models[0].id, models[0].card["training"]) if isinstance(models[0], Pack) else {}
+    return Evaluation(data, split, scored, results[models[1]][0] if against else None, answers, histories)
 
 
-def _groups(films: Sequence[Film]) -> dict[str, Array]:
-    sexes, views, ages = (np.array([getattr(film, name) for film in films]) for name in ("sex", "view", "age"))
-    return {
-        "female": sexes == "F",
-        "male": sexes == "M",
-        **{band: (low <= ages) & (ages < high) for band, (low, high) in AGE_BANDS.items()},
-        "PA": views == "PA",
-        "AP": views == "AP",
-    }
+def _pack(name: str) -> Pack:
+    if name.casefold().endswith(".csv"):
+        raise TrainingError(f"{name} does not exist.")
+    return find_pack(name)
+
+
+def _score(model: Pack | Path, data: DataSet, films: list[Film]) -> tuple[Scored, Answers | None]:
+    if isinstance(model, Path):
+        return figures.scored_by_table(model, data, films), None
+    with TemporaryDirectory() as cache:
+        squares = Squares([film.path for film in films], model.input_size, Path(cache)).filled()
+        answers = answer(predictor(model), films, squares, model.card["labels"])
+    return figures.scored_by_pack(model.id, model.card, films, answers), answers
+
+
+def _histories(name: str, training: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    if "members" not in training:
+        return {name: training["history"]}
+    return {name: history for member in training["members"].items() for name, history in _histories(*member).items()}

@@ -13,12 +13,13 @@ from onnxscript import optimizer, rewriter
 from onnxscript.rewriter.rules.common import remove_optional_bias_from_conv_rule
 from torch import nn
 
-from cxrviewer.analysis.packs import CARD, GRAPH, WEIGHTS, Pack, card_checksum, file_checksum
+from cxrviewer.analysis.packs import FORMAT_VERSION, GRAPH, WEIGHTS, file_checksum
+from cxrviewer.analysis.preprocess import PREPROCESSING
 from trainer.errors import TrainingError
 
 
-def write_network(network: nn.Module, input_size: int, folder: Path) -> dict[str, str]:
-    """Write the fp16 weights and the graph that points into them. Returns their checksums."""
+def export_network(network: nn.Module, card: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Write the fp16 weights and the graph that points into them. Returns the card with their checksums."""
     tensors = {
         name: (tensor.half() if tensor.is_floating_point() else tensor).contiguous()
         for name, tensor in network.state_dict().items()
@@ -26,17 +27,12 @@ def write_network(network: nn.Module, input_size: int, folder: Path) -> dict[str
     if overflowed := [name for name, tensor in tensors.items() if not tensor.isfinite().all()]:
         raise TrainingError(f"These weights do not fit in fp16: {', '.join(overflowed)}")
     weights = safetensors.torch.save(tensors)
-    files = {WEIGHTS: weights, GRAPH: _point_into(_trace(network, input_size), weights).SerializeToString()}
+    files = {WEIGHTS: weights, GRAPH: _point_into(_trace(network, card["input_size"]), weights).SerializeToString()}
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    return {name: file_checksum(content) for name, content in files.items()}
-
-
-def write_card(card: dict[str, Any], folder: Path) -> Pack:
-    card = {**card, "card_checksum": card_checksum(card)}
-    (folder / CARD).write_text(json.dumps(card, indent=1, allow_nan=False) + "\n", encoding="utf-8")
-    return Pack(folder, card)
+    checksums = {name: file_checksum(content) for name, content in files.items()}
+    return {"format_version": FORMAT_VERSION, **card, "preprocessing": PREPROCESSING, "checksums": checksums}
 
 
 def _trace(network: Any, input_size: int) -> onnx.ModelProto:

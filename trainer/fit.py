@@ -1,18 +1,22 @@
-"""From a recipe and a data folder to a finished pack."""
+"""From a recipe and data to a finished pack."""
 
-import logging
-from collections.abc import Callable
-from dataclasses import asdict
+import hashlib
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from cxrviewer.analysis.packs import CARD, FORMAT_VERSION, Pack
-from cxrviewer.analysis.preprocess import PREPROCESSING
-from cxrviewer.analysis.runtime import OnnxRuntime
+from cxrviewer.analysis.packs import Pack
+from trainer.answers import predictor
+from trainer.cards import refuse_to_overwrite, write_card
+from trainer.checkpoint import CHECKPOINT, Checkpoint
+from trainer.data import read_data
 from trainer.errors import TrainingError
-from trainer.export import write_card, write_network
-from trainer.loop import train
+from trainer.export import export_network
+from trainer.figures import scored_by_table
+from trainer.hardware import claim_hardware
+from trainer.loop import Run
 from trainer.metrics import figure
 from trainer.recipe import Recipe
 from trainer.tasks import Task
@@ -20,44 +24,68 @@ from trainer.tasks.anatomy import AnatomyTask
 from trainer.tasks.findings import FindingsTask
 from trainer.tasks.gate import GateTask
 
-TASKS: dict[str, Callable[[Recipe, Path, Path, int | None], Task]] = {
-    "findings": FindingsTask,
-    "gate": GateTask,
-    "anatomy": AnatomyTask,
-}
+CACHE = "cache"
 
 
-def fit(recipe: Recipe, data: Path, out: Path, limit: int | None = None, resume: bool = False) -> Pack:
-    """Train in `out`, which then is the pack: the checkpoint and the cache lie beside its three files."""
-    checkpoint = out / "checkpoint.pt"
-    # timm warns that the ImageNet classifier goes unused, which is as meant.
-    logging.getLogger("timm").setLevel(logging.ERROR)
-    if recipe.task not in TASKS:
-        raise TrainingError(f"The recipe's task must be one of {', '.join(TASKS)}, not {recipe.task}.")
-    if checkpoint.exists() and not resume:
+@dataclass(frozen=True)
+class Job:
+    """A recipe, and what it is run on."""
+
+    recipe: Recipe
+    data: Sequence[Path]
+    limit: int | None = None
+    start: Pack | None = None
+    peer: Path | None = None
+
+    def prepare(self, cache: Path) -> tuple[Task, dict[str, Any]]:
+        """The task, with its films read, and a description that is equal only for the same run."""
+        recipe, start = self.recipe, self.start
+        # Neither changes the training, so both may be rewritten when a finished run is exported again.
+        run = recipe.model_dump(mode="json", exclude={"description", "known_failures"}) | {"limit": self.limit}
+        if recipe.task != "findings":
+            task = GateTask if recipe.task == "gate" else AnatomyTask
+            return task(recipe, self.data[0], cache, self.limit), run
+        data = read_data(self.data, recipe.reading)
+        if self.peer:
+            # A fault in that table must not wait for the end of the run.
+            scored_by_table(self.peer, data, data.splits["test"])
+        digest = hashlib.sha256()
+        for split, films in data.splits.items():
+            for film in films:
+                digest.update(repr((split, film.path.name, film.patient, sorted(film.labels.items()))).encode())
+        run |= {"data set": digest.hexdigest(), "starting pack": start and start.checksum}
+        return FindingsTask(recipe, data, cache, self.limit, start, self.peer), run
+
+
+def fit(job: Job, out: Path, resume: bool = False) -> Pack | None:
+    """Train in `out`, which then is the pack. Under `torchrun`, only the first process writes and returns it."""
+    if not (out / CHECKPOINT).exists():
+        refuse_to_overwrite(out)
+        # Answers kept from an earlier start may be of other films.
+        for memo in ("start", "end"):
+            shutil.rmtree(out / CACHE / memo, ignore_errors=True)
+    elif not resume:
         raise TrainingError(f"{out} already holds a run. Add --resume to continue it, or choose another folder.")
-    if (out / CARD).exists() and not checkpoint.exists():
-        raise TrainingError(f"{out} already holds a pack. Choose another folder.")
-    task = TASKS[recipe.task](recipe, data, out / "cache", limit)
-    trained, progress = train(task, recipe, {**asdict(recipe), "limit": limit}, checkpoint)
-    card = {
-        "format_version": FORMAT_VERSION,
-        "id": recipe.id,
-        "task": recipe.task,
-        "description": recipe.description,
-        "architecture": task.architecture,
-        "input_size": recipe.input_size,
-        "preprocessing": PREPROCESSING,
-        "training": {
-            "data": task.credit,
-            "films": task.film_count,
-            "recipe": asdict(recipe),
-            "minutes": round(progress.seconds / 60, 1),
-            "history": [{name: figure(value) for name, value in epoch.items()} for epoch in progress.history],
-        },
-        "checksums": write_network(trained, recipe.input_size, out),
+    with claim_hardware() as hardware:
+        task, description = hardware.leader_first(lambda: job.prepare(out / CACHE))
+        run = Run(task, Checkpoint(out / CHECKPOINT, description), hardware)
+        trained = run.train()
+    if not hardware.leads:
+        return None
+    training = {
+        "data": task.credit,
+        "films": task.film_count,
+        "films_seen": run.progress.films_seen,
+        "started_from": job.start and job.start.id,
+        "recipe": job.recipe.model_dump(mode="json"),
+        "minutes": round(run.progress.seconds / 60, 1),
+        "history": [{name: figure(value) for name, value in epoch.items()} for epoch in run.progress.history],
     }
-    # Calibration and figures come from the exported files, run as the viewer runs them.
-    runtime = OnnxRuntime(Pack(out, card))
-    card |= task.measure(lambda squares: [np.stack(output) for output in zip(*map(runtime, squares), strict=True)])
-    return write_card(card, out)
+    if job.start:
+        training["data"] = "; ".join(dict.fromkeys([*job.start.card["training"]["data"].split("; "), task.credit]))
+    about = job.recipe.model_dump(include={"id", "task", "description", "known_failures", "input_size"})
+    card = export_network(trained, about | {"architecture": task.architecture, "training": training}, out)
+    pack = write_card(card | task.measure(predictor(Pack(out, card))), out)
+    # The cache holds patients' films, and a pack's folder gets passed around.
+    shutil.rmtree(out / CACHE)
+    return pack

@@ -1,158 +1,208 @@
-"""The one training loop: seeded, resumable, and the same for every task."""
+"""The one training loop: seeded, resumable, and the same for every task and recipe."""
 
-import ctypes
-import math
-import platform
 import sys
 import time
-from dataclasses import asdict, dataclass, field
-from functools import partial
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from cxrviewer.analysis.networks import NETWORKS
 from cxrviewer.analysis.preprocess import Greys
+from cxrviewer.analysis.runtime import Floats
 from trainer.augment import as_batch
-from trainer.errors import TrainingError
+from trainer.checkpoint import Checkpoint, Progress, restore
+from trainer.errors import Diverged, TrainingError
+from trainer.hardware import Hardware
+from trainer.optimising import Watch, create_optimiser, freeze
 from trainer.recipe import Recipe
 from trainer.tasks import Task
 
 CHECKPOINT_SECONDS = 60
-WARM_UP = 0.04
 AVERAGED_SHARE = 0.04
 
 
 @dataclass
-class Progress:
-    step: int = 0
-    seconds: float = 0.0
-    epoch_loss: float = 0.0
-    history: list[dict[str, float]] = field(default_factory=list)
+class Batches(Dataset[tuple[Tensor, ...]]):
+    """One process's batches of an epoch. Seeding each makes a resumed run the same as an unbroken one."""
+
+    task: Task
+    films: NDArray[np.intp]
+    size: int
+    seed: tuple[int, ...]
+
+    def seed_torch(self, position: int, purpose: int) -> None:
+        torch.manual_seed(int(np.random.SeedSequence([*self.seed, position, purpose]).generate_state(1)[0]))
+
+    def __getitem__(self, position: int) -> tuple[Tensor, ...]:
+        self.seed_torch(position, 0)
+        return self.task.batch(self.films[position], self.size)
 
 
-def train(task: Task, recipe: Recipe, run: dict[str, Any], checkpoint: Path) -> tuple[nn.Module, Progress]:
-    """Train, from the checkpoint if there is one, and return the running average of the weights.
+class Run:
+    def __init__(self, task: Task, checkpoint: Checkpoint, hardware: Hardware) -> None:
+        recipe = task.recipe
+        self.task, self.recipe, self.checkpoint, self.hardware = task, recipe, checkpoint, hardware
+        saved = checkpoint.load()
+        torch.manual_seed(recipe.seed)
+        self.network = _create_network(task, recipe, recipe.pretrained and not saved)
+        self.network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    `run` describes the settings and data; a checkpoint made with another description is refused.
-    """
-    _keep_freed_memory()
-    torch.manual_seed(recipe.seed)
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    network = NETWORKS[recipe.task](**task.architecture, pretrained=recipe.pretrained and not checkpoint.exists())
-    task.initialise(network)
-    network.to(device, memory_format=torch.channels_last)
-    frozen = [network.get_submodule(f"backbone.{name}").requires_grad_(False) for name in recipe.frozen]
-    epoch_steps = max(1, len(task.epoch(np.random.default_rng(0))) // recipe.batch_size)
-    steps = epoch_steps * recipe.epochs
-    decay = max(0.0, 1 - 1 / (AVERAGED_SHARE * steps))
-    averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True).eval()
-    optimiser = _optimiser(network, recipe)
-    parts = {"network": network, "averaged": averaged, "optimiser": optimiser}
-    progress = _restore(checkpoint, run, parts) if checkpoint.exists() else Progress()
+        films = len(task.epoch(np.random.default_rng(0)))
+        self.share_size = min(films, recipe.batch_size) // hardware.processes
+        if self.share_size < 2:
+            raise TrainingError("Each process needs at least two films of a batch. Use more films or a larger batch.")
+        full_epoch = films // (self.share_size * hardware.processes)
+        self.epoch_steps = [max(1, int(full_epoch * phase.epoch_share)) for phase in recipe.phases]
+        steps = sum(phase.epochs * each for phase, each in zip(recipe.phases, self.epoch_steps, strict=True))
+        decay = max(0.0, 1 - 1 / (AVERAGED_SHARE * steps))
+        self.averaged = None
+        if recipe.averaging:
+            self.averaged = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+        self.optimiser = create_optimiser(self.network, recipe)
+        self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.precision == torch.float16)
+        parts = {"network": self.network, "averaged": self.averaged, "optimiser": self.optimiser}
+        self.parts = {name: part for name, part in parts.items() if part is not None}
+        self.progress = restore(saved, self.parts) if saved else Progress()
+        self.saved_at = time.monotonic()
 
-    saved_at = time.monotonic()
-    pixels = [recipe.size_at(step // epoch_steps) ** 2 for step in range(steps)]
-    # Counting pixels, not steps, keeps the time left honest while the films grow.
-    bar_format = "{l_bar}{bar}| {elapsed}<{remaining}"
-    with tqdm(total=sum(pixels), initial=sum(pixels[: progress.step]), bar_format=bar_format, disable=None) as bar:
-        while progress.step < steps:
-            epoch, position = divmod(progress.step, epoch_steps)
-            bar.set_description(f"Epoch {epoch + 1}/{recipe.epochs}", refresh=False)
-            started = time.monotonic()
-            # Seeding each step makes a resumed run the same as an unbroken one.
-            torch.manual_seed(recipe.seed * 1_000_003 + progress.step)
-            order = task.epoch(np.random.default_rng([recipe.seed, epoch]))
-            batch = task.batch(order[position * recipe.batch_size :][: recipe.batch_size], recipe.size_at(epoch))
-            for group in optimiser.param_groups:
-                group["lr"] = recipe.learning_rate * _rate_share((progress.step + 0.5) / steps)
-            network.train()
-            for module in frozen:
-                module.eval()
-            progress.epoch_loss += _learn(task, network, optimiser, batch, device) / epoch_steps
-            averaged.update_parameters(network)
-            bar.update(pixels[progress.step])
+    @property
+    def result(self) -> nn.Module:
+        return self.averaged.module if self.averaged else self.network
+
+    def train(self) -> nn.Module:
+        # Counting pixels, not steps, keeps the time left honest while the films grow.
+        work = [self._work_in(number, 0) for number in range(len(self.recipe.phases))]
+        with tqdm(
+            total=sum(work),
+            initial=sum(work) - self._work_left(),
+            bar_format="{l_bar}{bar}| {elapsed}, at most {remaining} left",
+            mininterval=1 if sys.stderr.isatty() else 60,
+            maxinterval=60,
+            disable=not self.hardware.leads,
+        ) as self.bar:
+            while self.progress.phase < len(self.recipe.phases):
+                self._run_phase()
+        return self.result.cpu()
+
+    def _run_phase(self) -> None:
+        progress = self.progress
+        phase, epoch_steps = self.recipe.phases[progress.phase], self.epoch_steps[progress.phase]
+        frozen = freeze(self.network, phase.frozen_stages)
+        learner = self.hardware.shared(self.network)
+        while progress.step < phase.epochs * epoch_steps and not progress.watch.has_stalled(self.recipe):
+            self.network.train()
+            for layer in frozen:
+                layer.eval()
+            self._run_epoch(learner)
+            self._review_epoch()
+        if progress.best_weights:
+            for network in (self.network, self.result):
+                network.load_state_dict(progress.best_weights)
+        self.progress = replace(progress, phase=progress.phase + 1, step=0, watch=Watch(), best_weights={})
+        self.bar.update(self.bar.total - self._work_left() - self.bar.n)
+        self._save()
+
+    def _run_epoch(self, learner: nn.Module) -> None:
+        progress, recipe, hardware = self.progress, self.recipe, self.hardware
+        phase, steps = recipe.phases[progress.phase], self.epoch_steps[progress.phase]
+        epoch = self._epoch_of(progress.phase, progress.step)
+        self.bar.set_description(f"Epoch {epoch + 1}/{recipe.epochs}", refresh=False)
+        order = self.task.epoch(np.random.default_rng([recipe.seed, epoch]))
+        shares = order[: steps * hardware.processes * self.share_size].reshape(steps, hardware.processes, -1)
+        batches = Batches(
+            self.task, shares[:, hardware.rank], recipe.size_at(epoch), (recipe.seed, epoch, hardware.rank)
+        )
+        positions = range(progress.step % steps, steps)
+        started = time.monotonic()
+        loader = DataLoader(batches, batch_size=None, sampler=positions, num_workers=hardware.loaders)
+        for position, batch in zip(positions, loader, strict=True):
+            # Before a step, not after: a run is never saved between an epoch's last step and its review.
+            if time.monotonic() - self.saved_at > CHECKPOINT_SECONDS:
+                self._save()
+            batches.seed_torch(position, 1)
+            rate = phase.rate_factor * progress.watch.rate((progress.step + 0.5) / (steps * phase.epochs), recipe)
+            progress.epoch_loss += self._learn(learner, batch, rate) / steps
             progress.step += 1
+            progress.films_seen += shares[position].size
             progress.seconds += time.monotonic() - started
-            if progress.step % epoch_steps == 0:
-                on_val = task.validate(partial(_predict, averaged.module))
-                figures = {"epoch": epoch + 1, "loss": progress.epoch_loss, **on_val}
-                progress.history.append(figures)
-                progress.epoch_loss = 0.0
-                bar.write("  ".join(f"{name} {value:.4g}" for name, value in figures.items()), file=sys.stderr)
-            if progress.step == steps or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-                _save(checkpoint, run, parts, progress)
-                saved_at = time.monotonic()
-    return averaged.module.cpu(), progress
+            started = time.monotonic()
+            self.bar.update(batches.size**2)
+
+    def _learn(self, learner: nn.Module, batch: tuple[Tensor, ...], rate: float) -> float:
+        films, *targets = (tensor.to(self.hardware.device) for tensor in batch)
+        with self._mixed_precision():
+            outputs = learner(films)
+        loss = self.task.loss(tuple(output.float() for output in outputs), *targets)
+        if not loss.isfinite():
+            raise Diverged("The loss is no longer finite. Lower the recipe's learning_rate.")
+        for group in self.optimiser.param_groups:
+            group["lr"] = group["factor"] * rate
+        self.optimiser.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        if self.averaged:
+            self.averaged.update_parameters(self.network)
+        return loss.item()
+
+    def _review_epoch(self) -> None:
+        progress = self.progress
+        on_val = self.hardware.from_leader(lambda: self.task.validate(self.predict))
+        figures = {
+            "epoch": len(progress.history) + 1,
+            "phase": progress.phase + 1,
+            "loss": progress.epoch_loss,
+            **on_val,
+        }
+        progress.history.append(figures)
+        progress.epoch_loss = 0.0
+        if progress.watch.improved(on_val, self.recipe) and self.recipe.patience:
+            progress.best_weights = {name: tensor.clone() for name, tensor in self.result.state_dict().items()}
+        if self.hardware.leads:
+            self.bar.write("  ".join(f"{name} {value:.4g}" for name, value in figures.items()), file=sys.stderr)
+
+    @torch.no_grad()
+    def predict(self, squares: Greys) -> list[Floats]:
+        network, step = self.result.eval(), self.share_size
+        with self._mixed_precision():
+            films = (as_batch(squares[start : start + step]) for start in range(0, len(squares), step))
+            batches = [network(batch.to(self.hardware.device)) for batch in films]
+        return [torch.cat(output).float().cpu().numpy() for output in zip(*batches, strict=True)]
+
+    def _mixed_precision(self) -> torch.autocast:
+        precision = self.hardware.precision
+        return torch.autocast(self.hardware.device.type, precision, enabled=precision != torch.float32)
+
+    def _save(self) -> None:
+        if self.hardware.leads:
+            self.checkpoint.save(self.parts, self.progress)
+        self.saved_at = time.monotonic()
+
+    def _epoch_of(self, phase: int, step: int) -> int:
+        return sum(earlier.epochs for earlier in self.recipe.phases[:phase]) + step // self.epoch_steps[phase]
+
+    def _work_in(self, phase: int, first_step: int) -> int:
+        steps = range(first_step, self.recipe.phases[phase].epochs * self.epoch_steps[phase])
+        return sum(self.recipe.size_at(self._epoch_of(phase, step)) ** 2 for step in steps)
+
+    def _work_left(self) -> int:
+        now, phases = self.progress, range(self.progress.phase, len(self.recipe.phases))
+        return sum(self._work_in(phase, now.step if phase == now.phase else 0) for phase in phases)
 
 
-@torch.no_grad()
-def _predict(network: nn.Module, squares: Greys) -> list[NDArray[np.float32]]:
-    """Each of the network's outputs for all the films."""
-    device = next(network.parameters()).device
-    batches = [network(as_batch(squares[start : start + 16]).to(device)) for start in range(0, len(squares), 16)]
-    return [torch.cat(output).cpu().numpy() for output in zip(*batches, strict=True)]
-
-
-def _learn(
-    task: Task, network: nn.Module, optimiser: torch.optim.Optimizer, batch: tuple[Tensor, ...], device: torch.device
-) -> float:
-    films, *targets = (tensor.to(device) for tensor in batch)
-    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-        outputs = network(films)
-    loss = task.loss(tuple(output.float() for output in outputs), *targets)
-    if not loss.isfinite():
-        raise TrainingError("The loss is no longer finite. Lower the recipe's learning_rate.")
-    optimiser.zero_grad()
-    loss.backward()
-    optimiser.step()
-    return loss.item()
-
-
-def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [parameter for parameter in trained if parameter.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, foreach=True)
-
-
-def _rate_share(done: float) -> float:
-    return min(1.0, done / WARM_UP) * (1 + math.cos(math.pi * done)) / 2
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-def _keep_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel, and faulting it back in halves the speed of CPU training."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
-
-
-def _save(checkpoint: Path, run: dict[str, Any], parts: dict[str, Any], progress: Progress) -> None:
-    unfinished = checkpoint.with_suffix(".partial")
-    states = {name: part.state_dict() for name, part in parts.items()}
-    torch.save({"run": run, "progress": asdict(progress), **states}, unfinished)
-    unfinished.replace(checkpoint)
-
-
-def _restore(checkpoint: Path, run: dict[str, Any], parts: dict[str, Any]) -> Progress:
-    saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-    if changed := [name for name, value in run.items() if saved["run"].get(name) != value]:
-        raise TrainingError(f"The run in {checkpoint.parent} was started with another {', '.join(changed)}.")
-    for name, part in parts.items():
-        part.load_state_dict(saved[name])
-    return Progress(**saved["progress"])
+def _create_network(task: Task, recipe: Recipe, pretrained: bool) -> nn.Module:
+    try:
+        network = NETWORKS[recipe.task](**task.architecture, pretrained=pretrained)
+    except (RuntimeError, OSError) as error:
+        raise TrainingError(
+            f"{' and '.join(recipe.backbone)} cannot be built or downloaded: {error}\n"
+            "Name another timm model with --set backbone=NAME. The short/ recipes name stand-ins for the papers'."
+        ) from error
+    task.initialise(network)
+    return network

@@ -16,7 +16,9 @@ NIH_FINDINGS = (
     "Pneumonia",
     "Pneumothorax",
 )
-HEART_FINDINGS = frozenset({"Cardiomegaly"})
+FINDINGS = (*NIH_FINDINGS, "Aortic_Enlargement", "Enlarged_Cardiomediastinum")
+"""All that a pack may be trained for. The last two come from VinDr-CXR and CheXpert."""
+HEART_FINDINGS = frozenset({"Cardiomegaly", "Aortic_Enlargement", "Enlarged_Cardiomediastinum"})
 TRIAGE_CLASSES = ("normal", "lung", "heart")
 
 

@@ -1,25 +1,32 @@
 """The torch definition of every network that a pack can hold. The base install never imports this."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import safetensors.torch
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from cxrviewer.analysis.anatomy import ORGANS
+from cxrviewer.analysis.backbones import channels_first, create_backbone
 from cxrviewer.analysis.findings import TRIAGE_CLASSES
 from cxrviewer.analysis.gate import KINDS, TRAITS
 from cxrviewer.analysis.packs import WEIGHTS, Pack
 
+Scaling = Literal["film", "deviation"] | list[float]
 
-def standardise(films: Tensor) -> Tensor:
-    """Give each film (batch, 1, height, width; grey levels 0 to 255) zero mean and unit deviation."""
+
+def standardise(films: Tensor, scaling: Scaling = "film") -> Tensor:
+    """Scale films (batch, 1, height, width; grey levels 0 to 255).
+
+    "film" gives each zero mean and unit deviation, "deviation" only the latter. A list is a fixed pair.
+    """
+    if isinstance(scaling, list):
+        return (films - scaling[0]) / scaling[1]
     centred = films - films.mean((2, 3), keepdim=True)
     # The extra grey level keeps a blank film finite.
-    return centred / (centred.square().mean((2, 3), keepdim=True) + 1).sqrt()
+    return (centred if scaling == "film" else films) / (centred.square().mean((2, 3), keepdim=True) + 1).sqrt()
 
 
 def soften(films: Tensor, deviation: float) -> Tensor:
@@ -53,40 +60,71 @@ class Merge(nn.Module):
         return self.mix(enlarged + self.fine(fine))
 
 
-def feature_pyramid(backbone: str, pretrained: bool, levels: int) -> Any:
-    """A timm backbone for grey films that returns its last few feature maps, finest first."""
-    return timm.create_model(
-        backbone, pretrained=pretrained, in_chans=1, features_only=True, out_indices=tuple(range(-levels, 0))
-    )
+class Member(nn.Module):
+    """One backbone's features: at stride 16 and `width` channels, or, with no width, as the backbone ends."""
+
+    def __init__(self, backbone: str, width: int, softening: float, size: int, pretrained: bool) -> None:
+        super().__init__()
+        self.softening = softening
+        self.backbone = create_backbone(backbone, pretrained, 2 if width else 0, size)
+        self.channels = width or self.backbone.num_features
+        self.merge = None
+        if width:
+            fine, coarse = self.backbone.feature_info.channels()
+            self.merge = Merge(coarse, fine, width)
+
+    def forward(self, films: Tensor, scaling: Scaling) -> Tensor:
+        # Without this, faint noise or another JPEG encoder moves the answer. Training has its own random blur.
+        if self.softening and not self.training:
+            films = soften(films, self.softening)
+        if self.merge is None:
+            return channels_first(self.backbone.forward_features(standardise(films, scaling)), self.backbone)
+        fine, coarse = (channels_first(level, self.backbone) for level in self.backbone(standardise(films, scaling)))
+        return self.merge(coarse, fine)
 
 
 class FindingNetwork(nn.Module):
-    """Logits and maps at stride 16 from one pass.
+    """Logits and maps from one pass over the joined features of its members.
 
-    Each logit is the mean of its map plus a bias, which makes the map Grad-CAM at `merge`.
+    Each logit is the mean of its map plus a bias, which makes the map Grad-CAM at `joined`. With `organs` (each
+    finding's triage class) that logit is the two-step method's second step: the finding, given a disease of its organ.
     """
 
     outputs = ("logits", "maps", "triage")
 
-    def __init__(self, backbone: str, labels: int, width: int, softening: float, pretrained: bool = False) -> None:
+    def __init__(
+        self,
+        members: list[dict[str, Any]],
+        labels: int,
+        size: int,
+        scaling: Scaling = "film",
+        dropout: float = 0.0,
+        organs: list[int] | None = None,
+        pretrained: bool = False,
+    ) -> None:
         super().__init__()
-        self.softening = softening
-        self.backbone = feature_pyramid(backbone, pretrained, levels=2)
-        fine, coarse = self.backbone.feature_info.channels()
-        self.merge = Merge(coarse, fine, width)
-        self.dropout = nn.Dropout2d(0.1)
-        self.head = nn.Conv2d(width, labels, 1, bias=False)
+        self.scaling, self.organs = scaling, organs
+        built = [Member(**member, size=size, pretrained=pretrained) for member in members]
+        channels = sum(member.channels for member in built)
+        self.members = nn.ModuleList(built)
+        self.joined = nn.Identity()
+        self.dropout = nn.Dropout2d(dropout)
+        self.head = nn.Conv2d(channels, labels, 1, bias=False)
         self.bias = nn.Parameter(torch.zeros(labels))
-        self.triage = nn.Linear(width, len(TRIAGE_CLASSES))
+        self.triage = nn.Linear(channels, len(TRIAGE_CLASSES))
 
     def forward(self, films: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        # Without this, faint noise or another JPEG encoder moves the answer. Training has its own random blur.
-        if self.softening and not self.training:
-            films = soften(films, self.softening)
-        fine, coarse = self.backbone(standardise(films))
-        features = self.dropout(self.merge(coarse, fine))
-        maps = self.head(features)
-        return maps.mean((2, 3)) + self.bias, maps, self.triage(features.mean((2, 3)))
+        parts = [member(films, self.scaling) for member in self.members]
+        grid = max(part.shape[2:] for part in parts)
+        parts = [
+            part if part.shape[2:] == grid else functional.interpolate(part, grid, mode="bilinear") for part in parts
+        ]
+        features = self.dropout(self.joined(torch.cat(parts, dim=1)))
+        maps, triage = self.head(features), self.triage(features.mean((2, 3)))
+        logits = maps.mean((2, 3)) + self.bias
+        if self.organs and not self.training:
+            logits = (logits.float().sigmoid() * triage.float().softmax(1)[:, self.organs]).logit(eps=1e-7)
+        return logits, maps, triage
 
 
 class GateNetwork(nn.Module):
@@ -96,7 +134,7 @@ class GateNetwork(nn.Module):
 
     def __init__(self, backbone: str, width: int, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone = feature_pyramid(backbone, pretrained, levels=1)
+        self.backbone = create_backbone(backbone, pretrained, levels=1)
         self.widen = convolution(self.backbone.feature_info.channels()[0], width)
         self.sizes = [len(KINDS), 4, len(TRAITS)]
         # Quarters, not one global mean: which way up a film is depends on where things are.
@@ -115,7 +153,7 @@ class AnatomyNetwork(nn.Module):
 
     def __init__(self, backbone: str, width: int, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone = feature_pyramid(backbone, pretrained, levels=4)
+        self.backbone = create_backbone(backbone, pretrained, levels=4)
         coarsest, *finer = self.backbone.feature_info.channels()[::-1]
         self.merges = nn.ModuleList(
             Merge(width if index else coarsest, fine, width) for index, fine in enumerate(finer)

@@ -1,116 +1,126 @@
 """Whole runs, on made-up sets that a tiny network learns in seconds."""
 
-import csv
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from PIL import Image
 
 from cxrviewer.analysis.analyser import Analyser
-from cxrviewer.analysis.findings import NIH_FINDINGS
+from cxrviewer.analysis.methods import FURTHER_METHODS
+from cxrviewer.analysis.networks import load_network
 from cxrviewer.analysis.packs import GRAPH, open_pack
 from cxrviewer.imaging import Metadata
-from tests.imaging.builders import phantom
-from trainer import loop
-from trainer.cli import main
+from tests.trainer.made_up_sets import TINY, film, make_chexpert, make_clinic, make_vindr, save_picture
 from trainer.errors import TrainingError
-from trainer.fit import fit
-from trainer.nih import COLUMNS, read_nih
-from trainer.recipe import BUILT_IN, load_recipe
+from trainer.fit import Job, fit
+from trainer.recipe import load_recipe
 
-TINY = {"backbone": "test_efficientnet", "pretrained": False, "frozen": [], "width": 16, "batch_size": 16}
-FINDINGS = replace(load_recipe("default"), **TINY, input_size=64, training_sizes=[64], epochs=14, learning_rate=8e-3)
-
-
-def film(number, mass):
-    pixels = phantom(128, 128, number)
-    pixels[40:70, 22:52] = 255 if mass else pixels[40:70, 22:52]
-    return pixels
-
-
-@pytest.fixture
-def nih(tmp_path):
-    folder = tmp_path / "nih"
-    (folder / "images").mkdir(parents=True)
-    names = [f"{number:08}_000.png" for number in range(96)]
-    rows = [[name, "Mass" if n % 2 else "No Finding", n, n, "F", "PA"] for n, name in enumerate(names)]
-    with (folder / "Data_Entry_2017_v2020.csv").open("w", newline="") as table:
-        csv.writer(table).writerows([COLUMNS, *rows])
-    for number, name in enumerate(names):
-        Image.fromarray(film(number, number % 2)).save((folder / "images" / name).with_suffix(".jpg"))
-    for split, members in {"train": names[:64], "val": names[64:80], "test": names[80:]}.items():
-        (folder / f"{split}_list.txt").write_text("\n".join(members))
-    boxes = [f"{name},Mass,176,320,240,240" for name in names[1::4] + names[83::4]]
-    (folder / "BBox_List_2017.csv").write_text("\n".join(["Image Index,Finding Label,Bbox [x,y,w,h],,,", *boxes]))
-    return folder
+SMALL = {"pretrained": False, "input_size": 64, "batch_size": 8}
+STAND_INS = {
+    "densenet-weighted": "densenet121",
+    "densenet-focal": "test_resnet",
+    "mobilenet": "mobilenetv2_050",
+    "two-step-ensemble": ["test_resnet", "test_efficientnet", "test_convnext"],
+    "two-step-swin": "swin_tiny_patch4_window7_224",
+}
 
 
-def test_a_run_learns_and_exports_a_pack_that_the_viewer_opens(nih, tmp_path):
-    fit(FINDINGS, nih, tmp_path / "run")
-    pack = open_pack(tmp_path / "run")
-    figures = pack.card["test"]["findings"]
-    assert figures["Mass"]["auc"] > 0.9 and figures["Hernia"]["auc"] is None
-    analyser = Analyser(pack)
-    sick, well = (analyser.analyse(film(500, mass), Metadata(), force=True) for mass in (True, False))
-    assert len(sick.findings) == len(NIH_FINDINGS) and len(well.findings) == len(NIH_FINDINGS)
+def analysed(pack, pixels):
+    return Analyser(pack).analyse(pixels, Metadata(), force=True)
+
+
+def test_a_run_learns_and_exports_a_pack_that_the_viewer_opens(learned):
+    pack, nih = learned
+    pack = open_pack(pack.folder)
+    assert pack.card["test"]["findings"]["Mass"]["auc"] > 0.9
+    sick, well = (analysed(pack, film(500, mass)).finding("Mass") for mass in (True, False))
+    assert sick.probability > well.probability
     assert b"site-packages" not in pack.read(GRAPH)
+    recipe = load_recipe("fast", TINY)
     with pytest.raises(TrainingError, match="--resume"):
-        fit(FINDINGS, nih, tmp_path / "run")
-    with pytest.raises(TrainingError, match="another epochs"):
-        fit(replace(FINDINGS, epochs=3), nih, tmp_path / "run", resume=True)
+        fit(Job(recipe, [nih]), pack.folder)
+    with pytest.raises(TrainingError, match=r"another .*phases"):
+        fit(Job(recipe, [nih]), pack.folder, resume=True)
 
 
-def test_a_run_that_was_stopped_ends_as_an_unbroken_one_does(nih, tmp_path, monkeypatch):
-    recipe, learn, steps = replace(FINDINGS, epochs=2), loop._learn, iter(range(5, -99, -1))
-    unbroken = fit(recipe, nih, tmp_path / "unbroken")
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(loop, "_learn", lambda *arguments: learn(*arguments) + 0 / next(steps))
-    with pytest.raises(ZeroDivisionError):
-        fit(recipe, nih, tmp_path / "stopped")
-    assert fit(recipe, nih, tmp_path / "stopped", resume=True).card["checksums"] == unbroken.card["checksums"]
+def test_a_finding_that_training_never_showed_is_left_out_and_the_viewer_says_so(learned, chest):
+    pack, _ = learned
+    assert pack.card["labels"] == ["Cardiomegaly", "Mass"]
+    assert "This model looks only for: Cardiomegaly, Mass." in analysed(pack, chest).notices
+
+
+@pytest.mark.parametrize("name", STAND_INS)
+def test_each_papers_recipe_runs_and_gives_heatmaps(name, nih, tmp_path, train):
+    options = "--data", nih, "--out", tmp_path / "run", "--epochs", 1, "--limit", 16
+    status, said = train("fit", name, *options, backbone=STAND_INS[name], **SMALL)
+    assert status == 0, said
+    pack = open_pack(tmp_path / "run")
+    assert [epoch["phase"] for epoch in pack.card["training"]["history"]] == [1, 2, 3][: len(load_recipe(name).phases)]
+    assert {path.name for path in pack.folder.iterdir()} == {"card.json", "checkpoint.pt", *pack.card["checksums"]}
+    finding = analysed(pack, film(1, True)).finding("Mass")
+    assert 0 < finding.probability < 1 and finding.evidence.shape == (2, 2)
+    from cxrviewer.analysis.on_torch import explain
+
+    for method in FURTHER_METHODS.values():
+        heat = explain((pack.folder, pack.checksum), "cpu", film(1, True)[::2, ::2].astype(np.float32), 1, method)
+        assert heat.shape == (64, 64) and np.isfinite(heat).all()
+
+
+def test_the_two_step_method_runs_on_chexpert_and_vindr_merged(tmp_path, train):
+    sets = "--data", make_chexpert(tmp_path / "chexpert"), "--data", make_vindr(tmp_path / "vindr")
+    options = *sets, "--out", tmp_path / "run", "--epochs", 1
+    status, said = train("fit", "two-step-swin", *options, backbone="test_vit", **SMALL)
+    assert status == 0 and "lack positives or negatives of Cardiomegaly" in said
+    pack = open_pack(tmp_path / "run")
+    assert pack.card["labels"] == ["Aortic_Enlargement", "Effusion"] and pack.card["architecture"]["organs"] == [2, 1]
+    assert analysed(pack, film(1, True)).finding("Aortic_Enlargement").name == "Aortic enlargement"
+
+
+def test_a_pack_is_tuned_to_local_films_and_keeps_what_they_cannot_teach(learned, tmp_path, train):
+    pack, _ = learned
+    options = "--data", make_clinic(tmp_path / "clinic", 120), "--out", tmp_path / "run", "--epochs", 1
+    assert "--from" in train("fit", "fine-tune", *options)[1]
+    assert "ten positives" in train("fit", "fine-tune", *options, "--from", pack.folder)[1]
+    status, said = train("fit", "fine-tune", *options, "--from", pack.folder, **{"reading.split": [40, 45, 15]})
+    assert status == 0 and "Cardiomegaly has too few positives" in said
+    tuned = open_pack(tmp_path / "run")
+    assert tuned.card["test"]["findings"]["Mass"]["auc"] > 0.9
+    assert tuned.card["thresholds"]["Cardiomegaly"] == pack.card["thresholds"]["Cardiomegaly"]
+    before, after = (load_network(each).head.weight for each in (pack, tuned))
+    assert 0 < (before - after).abs().max() < 0.01
+
+
+def test_an_ensemble_gives_the_mean_of_its_packs(learned, tmp_path, train):
+    from trainer.answers import predictor
+
+    first, nih = learned
+    second = fit(Job(load_recipe("fast", TINY | {"backbone": "test_resnet", "epochs": 1}), [nih]), tmp_path / "second")
+    assert train("ensemble", first.folder, second.folder, "--data", nih, "--out", tmp_path / "both")[0] == 0
+    square = film(7, True)[None, ::2, ::2]
+    answers = [predictor(pack)(square) for pack in (first, second, open_pack(tmp_path / "both"))]
+    for one, other, joined in zip(*answers, strict=True):
+        np.testing.assert_allclose(joined, (one + other) / 2, atol=5e-3)
+    assert "differ in size" in train("ensemble", first.folder, "fast", "--data", nih, "--out", tmp_path / "no")[1]
 
 
 def test_the_gate_and_anatomy_recipes_run(nih, tmp_path):
     mask = np.zeros((128, 128), np.uint8)
     mask[20:100, 20:55], mask[20:100, 75:110], mask[70:105, 50:95] = 1, 2, 3
     for folder in ("views/frontal", "views/lateral", "views/other", "images", "masks"):
-        (tmp_path / folder).mkdir(parents=True)
         for number in range(5):
-            Image.fromarray(mask if folder == "masks" else film(number, False)).save(
-                tmp_path / folder / f"{number}.png"
-            )
+            save_picture(tmp_path / folder / f"{number}.png", mask if folder == "masks" else film(number, False))
     (tmp_path / "ctr.csv").write_text("image,ctr\n3.png,0.5\n1.png,\n")
     for name, figure in {"gate": "laterals_declined", "anatomy": "films_given_a_ratio"}.items():
-        recipe = replace(load_recipe(name), **TINY, input_size=64, training_sizes=[64], epochs=1)
-        pack = fit(recipe, tmp_path, tmp_path / name, limit=48)
+        pack = fit(Job(load_recipe(name, TINY | {"epochs": 1}), [tmp_path], limit=48), tmp_path / name)
         assert pack.task == name and pack.card["test"][figure]["of"] == 1
 
 
-def test_a_patient_in_two_splits_stops_the_run(nih):
-    with (nih / "test_list.txt").open("a") as names:
-        names.write("\n00000007_000.png")
-    with pytest.raises(TrainingError, match=r"both train and test: 7$"):
-        read_nih(nih)
-
-
-def test_missing_and_unreadable_images_are_named_before_training(nih, tmp_path, capsys):
-    command = ["fit", "default", "--data", str(nih), "--out", str(tmp_path / "run")]
+def test_missing_and_unreadable_images_are_listed_before_training(nih, tmp_path, train):
     (nih / "images" / "00000003_000.jpg").write_bytes(b"")
-    assert main(command) == 1 and "00000003_000.jpg: The file is empty" in capsys.readouterr().err
-    (nih / "images" / "00000003_000.jpg").unlink()
-    assert main(command) == 1 and "no image file: 00000003_000" in capsys.readouterr().err
+    (nih / "images" / "00000100_000.jpg").unlink()
+    status, said = train("fit", "fast", "--data", nih, "--out", tmp_path / "run")
+    assert status == 1 and "00000003_000.jpg: The file is empty" in said and "00000100_000.png: The file is mis" in said
+    assert not (tmp_path / "run" / "checkpoint.pt").exists()
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"), [("epochs = 0", "epochs"), ('epochs = "3"', "epochs"), ("epoch = 3", "epoch")]
-)
-def test_a_wrong_recipe_is_named(tmp_path, change, cause):
-    text = (BUILT_IN / "default.toml").read_text().replace("epochs = 12", change)
-    (tmp_path / "mine.toml").write_text(text)
-    with pytest.raises(TrainingError, match=cause):
-        load_recipe(str(tmp_path / "mine.toml"))
-
-
-def test_recipes_are_listed(capsys):
-    assert main(["recipes"]) == 0 and "MobileNetV2" in capsys.readouterr().out
+def test_an_unknown_backbone_is_named(nih, tmp_path, train):
+    status, said = train("fit", "fast", "--data", nih, "--out", tmp_path / "run", backbone="no_such_net")
+    assert status == 1 and "no_such_net cannot be built" in said

@@ -12,7 +12,8 @@ from cxrviewer.ui.dialogs import sessions
 from cxrviewer.ui.finding_list import verdict_boxes
 from cxrviewer.ui.worklist_panel import study_lines
 from tests.made_up import save_film
-from trainer.table import read_table
+from trainer.data.table import read_table
+from trainer.recipe import Reading
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def test_a_list_is_read_from_the_keyboard_to_the_summary_and_on_to_the_trainer(
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(table), ""))
     window.commands.trigger("export_labels")
     qtbot.waitUntil(table.exists)
-    films = [film for split in read_table(table).splits.values() for film in split]
+    films = read_table(table, Reading()).films
     found = {film.path.name: film.findings for film in films}
     assert found == {"1.dcm": {"Effusion"}, "2.dcm": {"Atelectasis"}, "3.dcm": {"Cardiomegaly"}}
     assert not {row["patient"] for row in csv.DictReader(table.read_text("utf-8-sig").splitlines())} & {"P1", "P2"}

@@ -1,19 +1,17 @@
 """What is particular to each kind of model. `fit` and the loop do the rest."""
 
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cxrviewer.analysis.preprocess import Greys
-
-Predict = Callable[[Greys], list[NDArray[np.float32]]]
-"""From a stack of square films to each of a network's outputs."""
+from trainer.answers import Predict
+from trainer.recipe import Recipe
 
 
 class Task(Protocol):
+    recipe: Recipe
     architecture: dict[str, Any]
     credit: str
     film_count: int
@@ -33,4 +31,4 @@ class Task(Protocol):
         """The card's calibration and thresholds from `val`, and its figures from `test`."""
 
     def initialise(self, network: Any) -> None:
-        """Set starting weights that depend on the data."""
+        """Set the starting weights."""

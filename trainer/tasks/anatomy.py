@@ -14,11 +14,12 @@ from torch.nn import functional
 from cxrviewer.analysis.anatomy import ORGANS, anatomy_of
 from cxrviewer.analysis.geometry import enlarge
 from trainer import augment
+from trainer.answers import Predict
+from trainer.data.films import split_folder
+from trainer.data.squares import Squares
 from trainer.errors import TrainingError
-from trainer.films import cached_squares, split_folder
 from trainer.metrics import counted, figure, mean_of_known
 from trainer.recipe import Recipe
-from trainer.tasks import Predict
 
 MASK_SIDE = 256
 REPEATS = 20
@@ -28,12 +29,13 @@ class AnatomyTask:
     credit = "The Wingspan set (Dong et al., MICCAI 2018; MIT licence)"
 
     def __init__(self, recipe: Recipe, data: Path, cache: Path, limit: int | None) -> None:
-        self.architecture: dict[str, Any] = {"backbone": recipe.backbone, "width": recipe.width}
+        self.architecture: dict[str, Any] = {"backbone": recipe.backbone[0], "width": recipe.width}
+        self.recipe = recipe
         self.paths = split_folder(data / "images", limit)
         self.film_count = len(self.paths["train"])
         self.repeats = 1 if limit else REPEATS
         self.squares = {
-            split: cached_squares(paths, MASK_SIDE if split == "train" else recipe.input_size, cache)
+            split: Squares(paths, MASK_SIDE if split == "train" else recipe.input_size, cache).filled()[:]
             for split, paths in self.paths.items()
         }
         try:
@@ -58,11 +60,13 @@ class AnatomyTask:
         clouds = (augment.resize(torch.randn(count, 1, 7, 7), MASK_SIDE) - 0.2).clamp(0, 1)
         films = films + (0.8 * 255 - films).clamp(min=0) * clouds * augment.uniform(count, -0.5, 0.9).clamp(min=0)
         bend = functional.interpolate(0.035 * torch.randn(count, 2, 4, 4), size=(size, size), mode="bicubic")
-        poses = augment.random_poses(count, degrees=15, zoom=(0.78, 1.35), shift=0.16)
+        poses = augment.random_poses(count, self.recipe.augmentation)
         grid = augment.sampling_grid(poses, size) + bend.permute(0, 2, 3, 1)
         organs = functional.one_hot(torch.from_numpy(self.masks["train"][indices]).long(), 1 + len(ORGANS))
         organs = functional.grid_sample(organs[..., 1:].permute(0, 3, 1, 2).float(), grid, align_corners=False)
-        films = augment.vary_look(functional.grid_sample(films, grid, align_corners=False), strength=1.7)
+        films = augment.vary_look(
+            functional.grid_sample(films, grid, align_corners=False), self.recipe.augmentation.look
+        )
         return films, torch.cat([1 - organs.sum(1, keepdim=True), organs], dim=1)
 
     def loss(self, outputs: tuple[Tensor, ...], *targets: Tensor) -> Tensor:

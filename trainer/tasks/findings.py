@@ -1,4 +1,4 @@
-"""Training the findings model: a label for each finding, a triage class, and a box where a radiologist drew one."""
+"""Training a findings model: a label for each finding, a triage class, and a box where a radiologist drew one."""
 
 from pathlib import Path
 from typing import Any
@@ -9,110 +9,132 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from cxrviewer.analysis.calibration import finding_probabilities
-from cxrviewer.analysis.findings import NIH_FINDINGS
-from trainer import augment, calibration, nih
-from trainer.augment import as_batch
-from trainer.evaluation import findings_figures, localisation_figures
-from trainer.films import cached_squares, label_matrix
-from trainer.metrics import localisation, mean_auc, mean_of_known, triage_targets
+from cxrviewer.analysis.findings import FINDINGS
+from cxrviewer.analysis.networks import load_network
+from cxrviewer.analysis.packs import Pack
+from cxrviewer.analysis.runtime import sigmoid, softmax
+from trainer import augment, sampling
+from trainer.answers import Predict, answer, predictor
+from trainer.calibration import too_few
+from trainer.cards import measured_findings, split_squares
+from trainer.data.films import NO_FINDING, SPLITS, DataSet, Film, labels_of, limited
+from trainer.data.squares import Squares
+from trainer.errors import TrainingError, notify
+from trainer.losses import box_loss, finding_loss
+from trainer.metrics import mean_auc, mean_of_known
 from trainer.recipe import Recipe
-from trainer.table import read_table
-from trainer.tasks import Predict
 
-TRIAGE_WEIGHT = 0.05
-MAP_TEMPERATURE = 4.0
+SCALING_FILMS = 500
 
 
 class FindingsTask:
-    def __init__(self, recipe: Recipe, data: Path, cache: Path, limit: int | None) -> None:
-        data_set = (read_table(data) if data.is_file() else nih.read_nih(data)).limited(limit)
-        self.credit = data_set.credit
-        self.recipe = recipe
-        self.architecture: dict[str, Any] = {
-            "backbone": recipe.backbone,
-            "labels": len(NIH_FINDINGS),
-            "width": recipe.width,
-            "softening": recipe.softening,
+    def __init__(
+        self, recipe: Recipe, data: DataSet, cache: Path, limit: int | None, start: Pack | None, peer: Path | None
+    ) -> None:
+        data.require(*SPLITS)
+        self.recipe, self.data, self.cache, self.start, self.peer = recipe, data.limited(limit), cache, start, peer
+        self.names = start.card["labels"] if start else _learnable(data.splits["train"], recipe)
+        films = self.data.splits["train"]
+        self.credit, self.film_count = data.credit, len(films)
+        self.squares = split_squares(self.data, SPLITS, recipe.input_size, cache)
+        self.architecture = start.card["architecture"] if start else self._new_architecture()
+        self.labels, self.triage = labels_of(films, self.names), sampling.triage_targets(films)
+        self.rates = torch.from_numpy(mean_of_known(self.labels, axis=0)).float().nan_to_num().clamp(1e-3, 1 - 1e-3)
+        self.normal = np.array([not film.findings for film in films])
+        self.chances = sampling.balancing_chances(films, recipe.rebalance) if recipe.rebalance else None
+        boxes = [[film.boxes.get(name, (0, 0, 0, 0)) for name in self.names] for film in films]
+        self.boxes = np.array(boxes, np.float32)
+        if start:
+            self._keep_what_the_films_cannot_teach(start)
+        if organs := self.architecture["organs"]:
+            # The second step learns only from films with a disease of the finding's organ.
+            self.labels[self.triage[:, organs] == 0] = np.nan
+
+    def _new_architecture(self) -> dict[str, Any]:
+        recipe = self.recipe
+        scaling: str | list[float] = recipe.scaling
+        if scaling == "training set":
+            sample = limited(list(range(self.film_count)), SCALING_FILMS)
+            counts = sum(np.bincount(self.squares["train"][[index]].ravel(), minlength=256) for index in sample)
+            mean = np.average(range(256), weights=counts)
+            scaling = [float(mean), float(np.average((np.arange(256) - mean) ** 2, weights=counts) ** 0.5)]
+        members = [{"backbone": name, "width": recipe.width, "softening": recipe.softening} for name in recipe.backbone]
+        return {
+            "members": members,
+            "labels": len(self.names),
+            "size": recipe.input_size,
+            "scaling": scaling,
+            "dropout": recipe.dropout,
+            "organs": list(map(sampling.organ_of, self.names)) if recipe.two_step else None,
         }
-        self.population = label_matrix(data_set.population, NIH_FINDINGS)
-        self.films = data_set.splits
-        self.film_count = len(self.films["train"])
-        self.squares = {
-            split: cached_squares([film.path for film in films], recipe.input_size, cache)
-            for split, films in self.films.items()
-        }
-        self.labels = {
-            split: label_matrix([film.findings for film in films], NIH_FINDINGS) for split, films in self.films.items()
-        }
-        self.boxes = np.array(
-            [[film.boxes.get(label, (0, 0, 0, 0)) for label in NIH_FINDINGS] for film in self.films["train"]],
-            dtype=np.float32,
-        )
+
+    def _keep_what_the_films_cannot_teach(self, start: Pack) -> None:
+        """Where `val` could not calibrate anew, the pack's own answers are the labels, so that it does not drift."""
+        scarce = too_few(self.data.splits["val"], [*self.names, NO_FINDING])
+        if scarce.keys() >= set(self.names):
+            raise TrainingError("No finding has ten positives and ten negatives in val, so none can be tuned.")
+        if not scarce:
+            return
+        films, memo = self.data.splits["train"], self.cache / "start"
+        own = answer(predictor(start), films, self.squares["train"], self.names, memo)
+        chances, triage = sigmoid(own.logits), softmax(own.triage)
+        if organs := self.architecture["organs"]:
+            chances = (chances / triage[:, organs]).clip(0, 1)
+        self.labels = np.where([name in scarce for name in self.names], chances, self.labels)
+        self.triage = triage if NO_FINDING in scarce else self.triage
 
     def initialise(self, network: Any) -> None:
-        network.bias.data = torch.logit(torch.from_numpy(self.labels["train"].mean(0)).float(), eps=1e-3)
+        if self.start:
+            network.load_state_dict(load_network(self.start).state_dict())
+        elif self.recipe.loss == "plain":
+            network.bias.data = torch.from_numpy(mean_of_known(self.labels, axis=0)).float().nan_to_num().logit(1e-3)
 
     def epoch(self, random: np.random.Generator) -> NDArray[np.intp]:
-        abnormal = self.labels["train"].any(1)
-        normal = random.permutation(np.flatnonzero(~abnormal))
-        chosen = [np.flatnonzero(abnormal), normal[: round(len(normal) * self.recipe.normal_share)]]
+        if self.chances is not None:
+            return random.choice(self.film_count, self.film_count, p=self.chances).astype(np.intp)
+        normal = random.permutation(np.flatnonzero(self.normal))
+        chosen = [np.flatnonzero(~self.normal), normal[: round(len(normal) * self.recipe.normal_share)]]
         if self.recipe.box_weight:
             chosen.append(np.flatnonzero(self.boxes[..., 2].any(1)))
         return random.permutation(np.concatenate(chosen))
 
     def batch(self, indices: NDArray[np.intp], size: int) -> tuple[Tensor, ...]:
-        poses = augment.random_poses(len(indices))
-        films = augment.vary_look(augment.warp(as_batch(self.squares["train"][indices]), poses, size))
-        labels = self.labels["train"][indices]
-        targets = (labels, triage_targets(labels, NIH_FINDINGS), self.boxes[indices])
-        return films, poses, *(torch.from_numpy(target).float() for target in targets)
+        poses = augment.random_poses(len(indices), self.recipe.augmentation)
+        films = augment.warp(augment.as_batch(self.squares["train"][indices]), poses, size)
+        targets = (torch.from_numpy(target[indices]) for target in (self.labels, self.triage, self.boxes))
+        return augment.vary_look(films, self.recipe.augmentation.look), poses, *targets
 
     def loss(self, outputs: tuple[Tensor, ...], *targets: Tensor) -> Tensor:
         logits, maps, triage_logits = outputs
         poses, labels, triage, boxes = targets
         return (
-            functional.binary_cross_entropy_with_logits(logits, labels)
-            + TRIAGE_WEIGHT * functional.cross_entropy(triage_logits, triage)
-            + self.recipe.box_weight * box_loss(maps, boxes, poses)
+            finding_loss(logits, labels, self.recipe, self.rates.to(logits.device))
+            + self.recipe.triage_weight * functional.cross_entropy(triage_logits, triage)
+            + (self.recipe.box_weight and self.recipe.box_weight * box_loss(maps, boxes, poses))
         )
 
     def validate(self, predict: Predict) -> dict[str, float]:
-        logits, maps, _ = predict(self.squares["val"])
-        hits, _ = localisation(self.films["val"], maps, NIH_FINDINGS)
-        return {"val_auc": mean_auc(self.labels["val"], logits), "val_pointing": mean_of_known(hits)}
+        films = limited(self.data.splits["val"], self.recipe.watched_films)
+        squares = Squares([film.path for film in films], self.recipe.input_size, self.cache)
+        answers, labels = answer(predict, films, squares, self.names), labels_of(films, self.names)
+        loss = finding_loss(torch.from_numpy(answers.logits), torch.from_numpy(labels), self.recipe, self.rates)
+        pointing = float(mean_of_known(answers.hits))
+        return {"val_loss": loss.item(), "val_auc": mean_auc(labels, answers.logits), "val_pointing": pointing}
 
     def measure(self, predict: Predict) -> dict[str, Any]:
-        val, test = predict(self.squares["val"]), predict(self.squares["test"])
-        card = self._calibrate(val[0], val[2])
-        weights = calibration.population_weights(self.labels["test"], self.population)
-        # No box of either split trains or calibrates anything, and together they are few enough.
-        boxed = localisation_figures(
-            self.films["val"] + self.films["test"], np.concatenate([val[1], test[1]]), NIH_FINDINGS
-        )
-        return {**card, "test": findings_figures(card, self.films["test"], test, weights), "localisation": boxed}
-
-    def _calibrate(self, logits: NDArray[np.float32], triage: NDArray[np.float32]) -> dict[str, Any]:
-        labels = self.labels["val"]
-        weights = calibration.population_weights(labels, self.population)
-        platt = calibration.fit_platt(logits, labels, weights).tolist()
-        card: dict[str, Any] = {
-            "labels": list(NIH_FINDINGS),
-            "calibration": {
-                "findings": dict(zip(NIH_FINDINGS, platt, strict=True)),
-                "triage": calibration.fit_triage(triage, triage_targets(labels, NIH_FINDINGS), weights).tolist(),
-            },
-        }
-        thresholds = calibration.fit_thresholds(finding_probabilities(logits, card), labels, self.population.mean(0))
-        return {**card, "thresholds": dict(zip(NIH_FINDINGS, thresholds, strict=True))}
+        before = self.start.card if self.start else None
+        return measured_findings(predict, self.names, self.data, self.squares, before, self.peer, self.cache / "end")
 
 
-def box_loss(maps: Tensor, boxes: Tensor, poses: Tensor) -> Tensor:
-    """How far each boxed finding's map, as a distribution over places, is from a bell that fills its box."""
-    film, label = torch.nonzero(boxes[..., 2], as_tuple=True)
-    corner, extent = boxes[film, label, None, :2], boxes[film, label, None, 2:]
-    places = (augment.sampling_grid(poses, maps.shape[-1])[film].flatten(1, 2) + 1) / 2
-    spread = (extent / 4).clamp(min=0.5 / maps.shape[-1])
-    bell = (-((places - corner - extent / 2) / spread).square().sum(-1) / 2).softmax(-1)
-    predicted = (maps[film, label].flatten(1) / MAP_TEMPERATURE).log_softmax(-1)
-    return functional.kl_div(predicted, bell, reduction="sum") / len(maps)
+def _learnable(films: list[Film], recipe: Recipe) -> list[str]:
+    """A finding with no positives is left out of the pack: it would be called unlikely on every film."""
+    if not recipe.backbone:
+        raise TrainingError(f"The recipe {recipe.id} names no backbone. Start it from a pack, with --from.")
+    if unknown := [name for name in recipe.labels if name not in FINDINGS]:
+        raise TrainingError(f"The recipe's labels must be among {', '.join(FINDINGS)}, not {', '.join(unknown)}.")
+    seen = {name: {film.labels.get(name) for film in films} - {None} for name in recipe.labels or FINDINGS}
+    if left_out := [name for name, marks in seen.items() if len(marks) < 2 and (marks or recipe.labels)]:
+        notify(f"The training films lack positives or negatives of {', '.join(left_out)}, which the pack leaves out.")
+    if names := [name for name, marks in seen.items() if len(marks) == 2]:
+        return names
+    raise TrainingError("No finding has both positives and negatives among the training films.")

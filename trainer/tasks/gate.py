@@ -13,12 +13,14 @@ from cxrviewer.analysis.analyser import ADULT_AGE
 from cxrviewer.analysis.gate import KINDS, TRAITS, Gate, Look
 from cxrviewer.analysis.preprocess import to_square
 from cxrviewer.analysis.runtime import sigmoid, softmax
-from trainer import augment, nih
-from trainer.films import SPLITS, cached_squares, split_folder
+from trainer import augment
+from trainer.answers import Predict
+from trainer.data import nih, read_data
+from trainer.data.films import SPLITS, split_folder
+from trainer.data.squares import Squares
 from trainer.metrics import counted
 from trainer.recipe import Recipe
 from trainer.synthetic import made_up_picture
-from trainer.tasks import Predict
 
 CACHED_SIDE = 256
 # How many of each kind of picture an epoch draws for every 100.
@@ -35,12 +37,12 @@ class GateTask:
 
     def __init__(self, recipe: Recipe, data: Path, cache: Path, limit: int | None) -> None:
         self.recipe = recipe
-        self.architecture: dict[str, Any] = {"backbone": recipe.backbone, "width": recipe.width}
-        self.films = nih.read_nih(data / "nih").limited(limit).splits
+        self.architecture: dict[str, Any] = {"backbone": recipe.backbone[0], "width": recipe.width}
+        self.films = read_data([data / "nih"], recipe.reading).limited(limit).splits
         paths = {kind: split_folder(data / "views" / kind, limit) for kind in KINDS}
         paths["nih"] = {split: [film.path for film in films] for split, films in self.films.items()}
         self.squares = {
-            split: {source: cached_squares(paths[source][split], CACHED_SIDE, cache) for source in paths}
+            split: {source: Squares(paths[source][split], CACHED_SIDE, cache).filled() for source in paths}
             for split in SPLITS
         }
         self.film_count = sum(map(len, self.squares["train"].values()))
@@ -58,8 +60,8 @@ class GateTask:
     def batch(self, indices: NDArray[np.intp], size: int) -> tuple[Tensor, ...]:
         pictures, kinds, facts = zip(*(self._draw(list(MIX)[index]) for index in indices), strict=True)
         count, frontal = len(indices), torch.tensor(kinds) == 0
-        poses = augment.random_poses(count, degrees=15, zoom=(0.8, 1.35), shift=0.14)
-        films = augment.vary_look(augment.warp(torch.stack(pictures), poses, size), strength=1.5)
+        poses = augment.random_poses(count, self.recipe.augmentation)
+        films = augment.vary_look(augment.warp(torch.stack(pictures), poses, size), self.recipe.augmentation.look)
         # Every kind is turned, inverted and mirrored alike, so that none of these says anything about the kind.
         turns = torch.randint(1, 4, (count,)) * (torch.rand(count) < 0.3)
         negative, mirrored = augment.sometimes(count, 0.2), augment.sometimes(count, 0.35)
@@ -111,7 +113,7 @@ class GateTask:
         }
 
     def measure(self, predict: Predict) -> dict[str, Any]:
-        kinds, _, traits = self._outputs(predict, self.squares["val"]["nih"])
+        kinds, _, traits = self._outputs(predict, self.squares["val"]["nih"][:])
         chances = dict(zip(TRAITS, sigmoid(traits).T, strict=True))
         adults = chances["child"][~self.children["val"]]
         thresholds = {
@@ -125,7 +127,8 @@ class GateTask:
         return {"thresholds": thresholds, "test": self._test(gate)}
 
     def _test(self, gate: Gate) -> dict[str, Any]:
-        squares, children = self.squares["test"], self.children["test"]
+        squares = {source: cached[:] for source, cached in self.squares["test"].items()}
+        children = self.children["test"]
         looks = {source: [gate.look(square) for square in squares[source]] for source in squares}
         passed = {source: np.array([look.kind == "frontal" for look in looks[source]]) for source in looks}
         sample = [*squares["nih"][::5], *squares["frontal"]]

@@ -1,0 +1,93 @@
+"""The published layouts, on made-up sets."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.trainer.made_up_sets import make_chexpert, make_vindr
+from trainer.data import kind_of, read_data
+from trainer.data.films import Film, deal
+from trainer.errors import TrainingError
+from trainer.recipe import Reading
+
+
+def by_patient(*paths, **reading):
+    return {film.patient: film for films in read_data(paths, Reading(**reading)).splits.values() for film in films}
+
+
+def sizes(*paths, **reading):
+    return [len(films) for films in read_data(paths, Reading(**reading)).splits.values()]
+
+
+def test_nih_as_published(nih):
+    (nih / "Data_Entry_2017_v2020.csv").rename(nih / "Data_Entry_2017.csv")
+    (nih / "images_001").mkdir()
+    (nih / "images").rename(nih / "images_001" / "images")
+    pooled = [(nih / f"{split}_list.txt").read_text() for split in ("train", "val")]
+    (nih / "train_val_list.txt").write_text("\n".join(pooled))
+    for split in ("train", "val"):
+        (nih / f"{split}_list.txt").unlink()
+    assert sizes(nih, split=(60, 20, 20)) == [71, 25, 16]
+    first = by_patient(nih)["1"]
+    assert first.path.is_file() and first.findings == {"Mass"} and first.boxes["Mass"][0] == 176 / 1024
+    for name in ("train_val", "test"):
+        (nih / f"{name}_list.txt").unlink()
+    assert sizes(nih, split=(60, 20, 20)) == [66, 23, 23]
+
+
+def test_a_patient_in_two_splits_stops_the_run(nih):
+    with (nih / "test_list.txt").open("a") as names:
+        names.write("\n00000007_000.png")
+    with pytest.raises(TrainingError, match=r"both train and test: 7$"):
+        sizes(nih)
+
+
+@pytest.mark.parametrize(("policy", "label"), [("ones", True), ("zeros", False), ("ignore", None)])
+def test_chexpert_follows_the_uncertainty_policy(tmp_path, policy, label):
+    films = by_patient(make_chexpert(tmp_path / "renamed"), uncertain=policy)
+    assert len(films) == 48 and all(film.path.is_file() for film in films.values())
+    normal, effusion, uncertain, heart = (films[f"patient{n:05}"] for n in range(4))
+    assert uncertain.labels.get("Effusion") is label and uncertain.labels.get("No_Finding") is not True
+    assert normal.labels["No_Finding"] and effusion.findings == {"Effusion"} and "Cardiomegaly" in heart.findings
+    assert effusion.labels["Atelectasis"] is False and "Mass" not in effusion.labels
+    assert (effusion.age, effusion.sex, effusion.view) == (51, "F", "AP")
+    assert films["patient00040"].splits == ("test",)
+
+
+@pytest.mark.parametrize(
+    ("agreement", "labels"),
+    [(1, [False, True, True, True]), (2, [False, None, True, True]), (3, [False, None, None, True])],
+)
+def test_vindr_counts_radiologists_not_boxes(tmp_path, agreement, labels):
+    films = by_patient(make_vindr(tmp_path), agreement=agreement)
+    assert [films[f"v{n}"].labels.get("Aortic_Enlargement") for n in range(4)] == labels
+    assert [films[f"v{n}"].labels.get("No_Finding") for n in range(4)] == [x if x is None else not x for x in labels]
+    assert films["v3"].boxes["Aortic_Enlargement"] == pytest.approx((17 / 128, 32 / 128, 63 / 128, 32 / 128))
+    assert films["v0"].labels["Mass"] is False and "Edema" not in films["v0"].labels
+
+
+def test_merging_masks_what_a_source_lacks_and_keeps_each_ones_splits(tmp_path):
+    sets = make_chexpert(tmp_path / "chexpert"), make_vindr(tmp_path / "vindr")
+    films = by_patient(tmp_path)
+    assert kind_of([tmp_path]) == "merged" and films == by_patient(*sets) and len(films) == 80
+    assert "Aortic_Enlargement" not in films["chexpert patient00001"].labels
+    assert sizes(tmp_path) == [one + other for one, other in zip(*map(sizes, sets), strict=True)]
+    single = by_patient(tmp_path, single_finding=True, agreement=3, uncertain="ignore")
+    assert len(single) == 24 + 16 and all(len(film.findings) <= 1 for film in single.values())
+
+
+def test_a_folder_with_no_data_set_is_named(tmp_path):
+    with pytest.raises(TrainingError, match="holds no label file"):
+        sizes(tmp_path)
+
+
+@given(st.lists(st.integers(0, 60), min_size=3).filter(lambda patients: len(set(patients)) >= 3), st.randoms())
+def test_dealing_keeps_patients_whole_fills_every_split_and_ignores_order(patients, random):
+    films = [Film(Path(str(number)), str(patient), {}) for number, patient in enumerate(patients)]
+    dealt = [{film.patient for film in split} for split in deal(films, (70, 15, 15)).values()]
+    assert all(dealt) and sum(map(len, dealt)) == len(set(patients))
+    random.shuffle(films)
+    assert [{film.patient for film in split} for split in deal(films, (70, 15, 15)).values()] == dealt
+    assert not dealt[0] & {film.patient for film in deal(films, (80, 10, 10))["test"]}

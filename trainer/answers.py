@@ -1,0 +1,71 @@
+"""What a findings network answers for many films, gathered a few at a time so that no pile of maps builds up."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from cxrviewer.analysis import heatmaps
+from cxrviewer.analysis.packs import Pack
+from cxrviewer.analysis.preprocess import Greys
+from cxrviewer.analysis.runtime import Floats, OnnxRuntime
+from trainer.data.films import Box, Film
+from trainer.data.squares import Squares
+
+Predict = Callable[[Greys], list[Floats]]
+"""From a stack of square films to each of a network's outputs."""
+AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class Answers:
+    logits: Floats
+    triage: Floats
+    hits: Floats
+    """For each film and finding, whether the map's peak is in the radiologist's box; NaN where there is no box."""
+    overlaps: Floats
+    """Likewise, the IoU of the model's box and theirs."""
+
+
+def predictor(pack: Pack) -> Predict:
+    """The exported files, run as the viewer runs them."""
+    runtime = OnnxRuntime(pack, int(os.environ.get("OMP_NUM_THREADS", 0)))
+    return lambda squares: [np.stack(output) for output in zip(*map(runtime, squares), strict=True)]
+
+
+def answer(
+    predict: Predict, films: Sequence[Film], squares: Squares, names: Sequence[str], memo: Path | None = None
+) -> Answers:
+    """`memo` is a folder of these answers alone. With it, a stopped run goes on where it was."""
+    parts = []
+    for start in tqdm(range(0, len(films), AT_ONCE), "Scoring films", leave=False, disable=None):
+        saved = memo and memo / f"{start}.npy"
+        if saved and saved.exists():
+            parts.append(np.load(saved))
+            continue
+        logits, maps, triage = predict(squares[start : start + AT_ONCE])
+        places = [
+            [_compare(each, film.boxes.get(name)) for name, each in zip(names, film_maps, strict=True)]
+            for film, film_maps in zip(films[start : start + AT_ONCE], maps, strict=True)
+        ]
+        parts.append(np.hstack([logits, *np.array(places, np.float32).transpose(2, 0, 1), triage]))
+        if saved:
+            saved.parent.mkdir(parents=True, exist_ok=True)
+            np.save(unfinished := saved.with_stem("unfinished"), parts[-1])
+            unfinished.replace(saved)
+    logits, hits, overlaps, triage = np.hsplit(np.concatenate(parts), len(names) * np.arange(1, 4))
+    return Answers(logits, triage, hits, overlaps)
+
+
+def _compare(finding_map: Floats, box: Box | None) -> tuple[float, float]:
+    if box is None:
+        return np.nan, np.nan
+    x, y, width, height = box
+    peak, ours = heatmaps.locate(heatmaps.evidence_of(finding_map))
+    theirs = np.array([[x, y], [x + width, y + height]])
+    common = (np.minimum(ours[1], theirs[1]) - np.maximum(ours[0], theirs[0])).clip(0).prod()
+    hit = (theirs[0] <= peak).all() and (peak <= theirs[1]).all()
+    return float(hit), common / (width * height + (ours[1] - ours[0]).prod() - common)

@@ -1,0 +1,88 @@
+"""What each command of `cxr-train` does. torch loads only for those that need it."""
+
+import logging
+import warnings
+from argparse import Namespace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from cxrviewer.analysis.cards import describe
+from cxrviewer.analysis.packs import find_pack
+from trainer.errors import TrainingError
+from trainer.recipe import Settings, built_in_recipes, load_recipe, overlaid
+
+if TYPE_CHECKING:
+    from trainer.data.held_out import DataRequest
+    from trainer.fit import Job
+
+
+def recipes(options: Namespace) -> None:
+    for name in built_in_recipes():
+        print(f"{name:25} {load_recipe(name).description}")
+
+
+def fit(options: Namespace) -> None:
+    job = _job(options)
+    from trainer.fit import fit
+
+    if pack := fit(job, options.out, options.resume):
+        print(describe(pack))
+
+
+def tune(options: Namespace) -> None:
+    job = _job(options)
+    from trainer.tune import tune
+
+    print(tune(job, options.trials, options.out))
+
+
+def evaluate(options: Namespace) -> None:
+    from trainer.evaluation import evaluate
+    from trainer.report import write_report
+
+    evaluation = evaluate(options.model, options.against, _data(options), options.split, options.threshold)
+    print(write_report(evaluation, options.out))
+
+
+def calibrate(options: Namespace) -> None:
+    from trainer.recalibration import recalibrate
+
+    print(describe(recalibrate(find_pack(options.pack), _data(options), options.id, options.out)))
+
+
+def ensemble(options: Namespace) -> None:
+    from trainer.ensemble import join
+
+    about = {"id": options.id, "description": options.description}
+    print(describe(join(list(map(find_pack, options.packs)), about, _data(options), options.against, options.out)))
+
+
+def _data(options: Namespace) -> "DataRequest":
+    from trainer.data.held_out import DataRequest
+
+    return DataRequest(options.data, _reading(options), options.limit)
+
+
+def _reading(options: Namespace) -> Settings:
+    return {key: value for key in ("uncertain", "agreement") if (value := getattr(options, key))}
+
+
+def _job(options: Namespace) -> "Job":
+    changes: Settings = reduce(overlaid, options.set, {"reading": _reading(options)})
+    recipe = load_recipe(options.recipe, changes)
+    start = find_pack(options.start) if options.start else None
+    if start and recipe.task != "findings":
+        raise TrainingError("Only a findings recipe can start from a pack.")
+    from trainer.data import kind_of
+    from trainer.fit import Job
+
+    if start:
+        backbones = [member["backbone"] for member in start.card["architecture"]["members"]]
+        changes |= {"input_size": start.input_size, "backbone": backbones, "pretrained": False}
+    if recipe.task == "findings":
+        recipe = load_recipe(options.recipe, changes, kind_of(options.data))
+    # timm warns that the ImageNet classifier goes unused, which is as meant, and of its own use of torch.
+    warnings.filterwarnings("ignore", module="timm")
+    logging.getLogger("timm").setLevel(logging.ERROR)
+    recipe = recipe.with_epochs(options.epochs or recipe.epochs)
+    return Job(recipe, options.data, options.limit, start, getattr(options, "against", None))

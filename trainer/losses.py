@@ -1,0 +1,36 @@
+"""What the findings network is marked on."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from trainer import augment
+from trainer.recipe import Recipe
+
+MAP_TEMPERATURE = 4.0
+
+
+def finding_loss(logits: Tensor, labels: Tensor, recipe: Recipe, rates: Tensor) -> Tensor:
+    """The mean over the labels that are not NaN. `rates` is each finding's share of positives in training."""
+    known, labels = ~labels.isnan(), labels.nan_to_num()
+    if_present, if_absent = -functional.logsigmoid(logits), -functional.logsigmoid(-logits)
+    if recipe.loss == "weighted":
+        if_present, if_absent = (1 - rates) * if_present, rates * if_absent
+    elif recipe.loss == "focal":
+        # Each exponential is the chance given to the wrong answer, to the power gamma.
+        if_present, if_absent = (
+            recipe.focal_alpha * (-recipe.focal_gamma * if_absent).exp() * if_present,
+            (1 - recipe.focal_alpha) * (-recipe.focal_gamma * if_present).exp() * if_absent,
+        )
+    return ((labels * if_present + (1 - labels) * if_absent) * known).sum() / known.sum().clamp(min=1)
+
+
+def box_loss(maps: Tensor, boxes: Tensor, poses: Tensor) -> Tensor:
+    """How far each boxed finding's map, as a distribution over places, is from a bell that fills its box."""
+    film, label = torch.nonzero(boxes[..., 2], as_tuple=True)
+    corner, extent = boxes[film, label, None, :2], boxes[film, label, None, 2:]
+    places = (augment.sampling_grid(poses, maps.shape[-1])[film].flatten(1, 2) + 1) / 2
+    spread = (extent / 4).clamp(min=0.5 / maps.shape[-1])
+    bell = (-((places - corner - extent / 2) / spread).square().sum(-1) / 2).softmax(-1)
+    predicted = (maps[film, label].flatten(1) / MAP_TEMPERATURE).log_softmax(-1)
+    return functional.kl_div(predicted, bell, reduction="sum") / len(maps)
