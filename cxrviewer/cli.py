@@ -4,18 +4,22 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cxrviewer import INTENDED_USE, __version__
+from cxrviewer.analysis.methods import METHODS, OWN_METHOD
 from cxrviewer.analysis.packs import DEFAULT_PACK, ModelError, find_pack, open_pack, pack_folders
 from cxrviewer.exchange.commands import add_commands
 from cxrviewer.exchange.files import ExportError, write_whole
 
 if TYPE_CHECKING:
-    from cxrviewer.analysis.batch import Result
+    from cxrviewer.analysis.batch import Batch, Result
 
 COMMANDS = ("analyze", "render", "models", "export", "pacs")
+# The CPU is done with fewer before torch has started.
+FEWEST_FILMS_FOR_A_GPU = 50
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -52,13 +56,24 @@ def _window(options: argparse.Namespace) -> int:
 
 
 def _analyze(options: argparse.Namespace) -> int:
-    from collections import Counter
-
     from cxrviewer.analysis.batch import Batch
-    from cxrviewer.exchange.formats import FORMATS
+    from cxrviewer.analysis.devices import Device
 
     pack = find_pack(options.model)
-    batch = Batch(options.paths, pack, "cpu" if options.device == "auto" else options.device)
+    with closing(Device(_say)) as device:
+        batch = Batch(options.paths, pack, device)
+        if options.device in ("cuda", "mps"):
+            device.require(options.device)
+        elif options.device == "auto" and len(batch.films) >= FEWEST_FILMS_FOR_A_GPU:
+            device.look_for_gpu()
+        return _print_results(batch, pack.card["labels"], options)
+
+
+def _print_results(batch: "Batch", labels: list[str], options: argparse.Namespace) -> int:
+    from collections import Counter
+
+    from cxrviewer.exchange.formats import FORMATS
+
     failures = 0
 
     def counting(results: Iterable["Result"]) -> Iterator["Result"]:
@@ -76,7 +91,7 @@ def _analyze(options: argparse.Namespace) -> int:
         )
         if sys.stdout.isatty():
             write = tqdm.external_write_mode()(_write)
-    for text in FORMATS[options.format](results, pack.card["labels"]):
+    for text in FORMATS[options.format](results, labels):
         write(text)
     for reason, count in Counter(outcome.reason for outcome in batch.passed_over).items():
         _say(f"passed over {count}: {reason}")
@@ -110,11 +125,15 @@ def _render(options: argparse.Namespace) -> int:
         label = labels.get(options.overlay.replace(" ", "_").casefold(), "")
         if not label:
             raise ModelError(f"There is no finding {options.overlay}. Choose from {', '.join(labels.values())}.")
-        analysis = Analyser(pack).analyse(rendering, radiograph.metadata, options.force)
+        analyser = Analyser(pack)
+        analysis = analyser.analyse(rendering, radiograph.metadata, options.force)
         finding = analysis.finding(label)
         if finding is None:
             raise ModelError(f"{analysis.declined} Add --force to analyse it anyway.")
         _say(" ".join([f"{finding.name}: {finding.percent}, {finding.band}.", *phrases.cautions(analysis)]))
+        if options.method != OWN_METHOD:
+            with closing(analyser.device):
+                finding = analyser.explain(rendering, finding, options.method)
         picture = overlay.blend(rendering, finding)
     write_whole(options.out, png_bytes(picture), overwrite=True)
     return 0
@@ -165,6 +184,7 @@ def _command_parser() -> argparse.ArgumentParser:
     render.add_argument("path", type=Path, metavar="PATH")
     render.add_argument("--out", type=Path, required=True, metavar="FILE.png")
     render.add_argument("--overlay", metavar="FINDING", help="lay this finding's heatmap over it")
+    render.add_argument("--method", choices=METHODS, default=OWN_METHOD, help="all but the first need the gpu extra")
 
     models = commands.add_parser("models", description="List the model packs and their figures.")
     models.set_defaults(run=_models)

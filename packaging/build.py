@@ -13,14 +13,15 @@ HERE = Path(__file__).resolve().parent
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=HERE.parent / "dist", metavar="DIR")
-    out = parser.parse_args().out.resolve()
+    parser.add_argument("--gpu", action="store_true", help="the GPU edition, with torch and the further heatmaps")
+    options = parser.parse_args()
     # A fresh environment, since PyInstaller collects any optional import that happens to be installed.
     with tempfile.TemporaryDirectory() as environment:
         venv.create(environment, with_pip=True)
         python = Path(environment, "Scripts" if sys.platform == "win32" else "bin", "python")
-        install = ["install", "--no-compile", HERE.parent, "-r", HERE / "requirements.txt"]
+        install = ["install", "--no-compile", f"{HERE.parent}{'[gpu]' * options.gpu}", "-r", HERE / "requirements.txt"]
         subprocess.run([python, "-m", "pip", *install], check=True)
-        subprocess.run([python, HERE / "installers.py", out], check=True)
+        subprocess.run([python, HERE / "installers.py", options.out.resolve()], check=True)
 
 
 if __name__ == "__main__":

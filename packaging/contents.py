@@ -3,8 +3,15 @@
 import re
 from pathlib import PurePath
 
+from cxrviewer.analysis.torch_process import has_torch
+
 Entry = tuple[str, str, str]
 """PyInstaller's record of a file: its name in the bundle, its source and its kind."""
+
+IS_GPU_EDITION = has_torch()
+NAME = "cxrviewer-gpu" if IS_GPU_EDITION else "cxrviewer"
+# The torch process imports this by name.
+TORCH_MODULES = ["cxrviewer.analysis.on_torch"] if IS_GPU_EDITION else []
 
 # imagecodecs loads each codec by name on first use.
 CODECS = [
@@ -14,12 +21,13 @@ CODECS = [
 EXCLUDED_MODULES = [
     # These link GPL libraries.
     *("readline", "_gdbm", "_dbm"),
-    # The GPU runtime.
-    "cxrviewer.analysis.networks",
+    # torch's compiler is never used.
+    "triton",
     # Codecs that no film is given to.
     *("jpeg_ls", "_CharLS", "PIL._avif", "PIL._webp"),
     # Reached only by optional imports.
-    *("PIL._imagingft", "PIL._imagingtk", "PySide6.QtTest", "PySide6.QtUiTools", "curses", "setuptools", "tkinter"),
+    *("PIL._imagingtk", "PySide6.QtTest", "PySide6.QtUiTools", "curses", "tkinter"),
+    *(() if IS_GPU_EDITION else ("PIL._imagingft", "setuptools")),
 ]
 
 # Named one by one because some of Qt, such as its virtual keyboard, is under the GPL alone. These are all LGPL.

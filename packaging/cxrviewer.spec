@@ -9,14 +9,14 @@ import cxrviewer
 
 sys.path.insert(0, SPECPATH)
 
-from contents import CODECS, EXCLUDED_MODULES, without_unused_qt
+from contents import CODECS, EXCLUDED_MODULES, TORCH_MODULES, without_unused_qt
 from icon import write_icon
 from notices import write_licences
 
 analysis = Analysis(
     [str(Path(cxrviewer.__file__).with_name("__main__.py"))],
     datas=[(str(cxrviewer.RESOURCES), "cxrviewer/resources"), *collect_data_files("highdicom")],
-    hiddenimports=CODECS,
+    hiddenimports=CODECS + TORCH_MODULES,
     excludes=EXCLUDED_MODULES,
 )
 if sys.platform == "linux":

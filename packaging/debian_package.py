@@ -5,6 +5,7 @@ import subprocess
 from importlib.metadata import metadata
 from pathlib import Path
 
+from contents import NAME
 from icon import DRAWING, write_icon
 
 from cxrviewer import INTENDED_USE, __version__
@@ -20,6 +21,7 @@ def debian_package(out: Path, work: Path) -> Path:
     architecture = _output("dpkg", "--print-architecture")
     (root / "DEBIAN").mkdir()
     fields = {
+        "name": NAME,
         "version": __version__,
         "architecture": architecture,
         "kibibytes": _output("du", "-sk", "--apparent-size", root).split()[0],
@@ -28,7 +30,7 @@ def debian_package(out: Path, work: Path) -> Path:
         "intended_use": INTENDED_USE,
     }
     (root / "DEBIAN" / "control").write_text((TEMPLATES / "control.in").read_text().format_map(fields))
-    package = out / f"cxrviewer_{__version__}_{architecture}.deb"
+    package = out / f"{NAME}_{__version__}_{architecture}.deb"
     subprocess.run(["dpkg-deb", "--root-owner-group", "--build", root, package], check=True)
     return package
 
@@ -50,6 +52,8 @@ def _system_libraries(root: Path, work: Path) -> str:
     """The packages that hold what the bundle links to. It fails on a library that is neither there nor bundled."""
     bundle = root / APPLICATION
     libraries = [path for path in bundle.rglob("*.so*") if path.is_file() and not path.is_symlink()]
+    # These link to NVIDIA's driver and to cluster libraries, which a user may well lack.
+    libraries = [path for path in libraries if not {"nvidia", "torch", "torchvision", "cuda"} & set(path.parts)]
     (work / "debian" / "control").touch()  # dpkg-shlibdeps insists on a source package's layout
     options = ["-O", "--warnings=0", *{f"-l{library.parent}" for library in libraries}]
     found = _output("dpkg-shlibdeps", *options, bundle / "cxrviewer", *libraries, folder=work)

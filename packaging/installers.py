@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import PyInstaller.__main__
+from contents import IS_GPU_EDITION, NAME
 from debian_package import debian_package
 
 from cxrviewer import SAMPLE_FILM, __version__
@@ -18,7 +19,7 @@ LARGEST_DOWNLOAD_MB = 200
 
 
 def windows_installer(out: Path, work: Path) -> Path:
-    name = f"cxrviewer-{__version__}-setup"
+    name = f"{NAME}-{__version__}-setup"
     compiler = Path(os.environ["PROGRAMFILES(X86)"], "Inno Setup 6", "ISCC.exe")
     options = [f"/DVersion={__version__}", f"/DFrozen={out / 'cxrviewer'}", f"/O{out}", f"/F{name}"]
     subprocess.run([compiler, *options, HERE / "windows" / "cxrviewer.iss"], check=True)
@@ -26,7 +27,7 @@ def windows_installer(out: Path, work: Path) -> Path:
 
 
 def macos_disk_image(out: Path, work: Path) -> Path:
-    image, contents = out / f"cxrviewer-{__version__}-{platform.machine()}.dmg", work / "image"
+    image, contents = out / f"{NAME}-{__version__}-{platform.machine()}.dmg", work / "image"
     shutil.copytree(out / "cxrviewer.app", contents / "cxrviewer.app", symlinks=True)
     (contents / "Applications").symlink_to("/Applications")
     subprocess.run(["hdiutil", "create", "-ov", "-volname", "cxrviewer", "-srcfolder", contents, image], check=True)
@@ -39,11 +40,15 @@ def main(out: Path) -> None:
     with tempfile.TemporaryDirectory() as work:
         PyInstaller.__main__.run([str(HERE / "cxrviewer.spec"), "-y", "--distpath", str(out), "--workpath", work])
         # A bundle that lacks a model or a library freezes without complaint.
-        subprocess.run([out / "cxrviewer" / "cxrviewer", "analyze", SAMPLE_FILM], check=True)
+        program = out / "cxrviewer" / "cxrviewer"
+        subprocess.run([program, "analyze", SAMPLE_FILM], check=True)
+        if IS_GPU_EDITION:
+            through_torch = ["--overlay", "Mass", "--method", "LayerCAM", "--out", Path(work, "mass.png")]
+            subprocess.run([program, "render", SAMPLE_FILM, *through_torch], check=True)
         installer = wrap(out, Path(work))
     megabytes = installer.stat().st_size / 1e6
     print(f"{installer}: {megabytes:.0f} MB")
-    if megabytes >= LARGEST_DOWNLOAD_MB:
+    if megabytes >= LARGEST_DOWNLOAD_MB and not IS_GPU_EDITION:
         sys.exit(f"The installer must be under {LARGEST_DOWNLOAD_MB} MB.")
 
 

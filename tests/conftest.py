@@ -11,6 +11,7 @@ from PIL import Image
 from cxrviewer import SAMPLE_FILM
 from cxrviewer.analysis.packs import BUNDLED
 from cxrviewer.imaging import Location, read_radiograph
+from tests.stand_in_gpu import StandInGpu
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -45,3 +46,13 @@ def chest():
 @pytest.fixture
 def pack_copy(tmp_path):
     return shutil.copytree(BUNDLED / "default", tmp_path / "packs" / "copy")
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    return StandInGpu(monkeypatch, own_process=True)
+
+
+@pytest.fixture
+def quick_gpu(monkeypatch):
+    return StandInGpu(monkeypatch, own_process=False)

@@ -8,16 +8,20 @@ from numpy.typing import NDArray
 from cxrviewer.analysis import heatmaps
 from cxrviewer.analysis.anatomy import Anatomy, anatomy_of, zone_of
 from cxrviewer.analysis.calibration import finding_probabilities, triage_probabilities
-from cxrviewer.analysis.findings import HEART_FINDINGS, TRIAGE_CLASSES
+from cxrviewer.analysis.devices import Device
+from cxrviewer.analysis.findings import HEART_FINDINGS, NIH_FINDINGS, TRIAGE_CLASSES, plain_name
 from cxrviewer.analysis.gate import REASONS, Gate, Look
 from cxrviewer.analysis.geometry import Points, turn_points
+from cxrviewer.analysis.methods import FURTHER_METHODS
 from cxrviewer.analysis.packs import ModelError, Pack, find_pack
 from cxrviewer.analysis.preprocess import to_square
 from cxrviewer.analysis.results import Analysis, Finding, Point
-from cxrviewer.analysis.runtime import Floats, OnnxRuntime, Runtime, TorchRuntime
+from cxrviewer.analysis.runtime import Floats
+from cxrviewer.analysis.torch_process import INSTALL, TorchFailed, has_torch
 from cxrviewer.imaging import Metadata
 
 ADULT_AGE = 16
+FINE_METHOD_CELLS = 32
 SMALLEST_SIDE = 128
 OTHER_MODALITIES = {
     "CT": "a CT image",
@@ -38,17 +42,12 @@ def supporting_packs() -> tuple[Pack, Pack]:
 class Analyser:
     """Holds the loaded models. Any thread may call `analyse`."""
 
-    def __init__(self, pack: Pack, device: str = "cpu", threads: int = 0) -> None:
+    def __init__(self, pack: Pack, device: Device | None = None, threads: int = 0) -> None:
         gate, anatomy = supporting_packs()
-
-        def load(pack: Pack) -> Runtime:
-            return OnnxRuntime(pack, threads) if device == "cpu" else TorchRuntime(pack, device)
-
-        self.pack = pack
-        self.device = device
-        self._findings = load(pack)
-        self._gate = Gate(gate.input_size, gate.card["thresholds"], load(gate))
-        self._anatomy = load(anatomy)
+        self.pack, self.device = pack, device or Device()
+        self._findings = self.device.runtime(pack, threads)
+        self._gate = Gate(gate.input_size, gate.card["thresholds"], self.device.runtime(gate, threads))
+        self._anatomy = self.device.runtime(anatomy, threads)
         self._anatomy_size = anatomy.input_size
 
     def analyse(self, rendering: NDArray[np.uint8], metadata: Metadata, force: bool = False) -> Analysis:
@@ -77,7 +76,7 @@ class Analyser:
             triage=dict(zip(TRIAGE_CLASSES, triage_probabilities(triage, self.pack.card).tolist(), strict=True)),
             turns=look.turns,
             ap=metadata.view == "AP" or (metadata.view != "PA" and "ap" in look.traits),
-            notices=() if declined else _notices(look, metadata, anatomy),
+            notices=() if declined else _notices(look, metadata, anatomy, self.pack.card["labels"]),
         )
         # The anatomy model knows only hearts on the usual side.
         if anatomy is None or mirrored or (ratio := anatomy.ratio()) is None:
@@ -88,6 +87,20 @@ class Analyser:
 
         organs = tuple(on_film(outline[::2]) for outline in (anatomy.right_lung, anatomy.left_lung, anatomy.heart))
         return replace(analysis, ctr=ratio, ctr_points=on_film(anatomy.widths()), organs=organs)
+
+    def explain(self, rendering: NDArray[np.uint8], finding: Finding, method: str) -> Finding:
+        """The finding with the map of one of FURTHER_METHODS in place of its own. It needs torch, and takes seconds."""
+        if not has_torch():
+            raise ModelError(f"{method} needs torch. {INSTALL}")
+        square = to_square(rendering, self.pack.input_size)
+        look, index = self._gate.look(square), self.pack.card["labels"].index(finding.label)
+        request = self._findings.key, self.device.gpu or "cpu", look.set_right(square), index, FURTHER_METHODS[method]
+        try:
+            heat = self.device.torch.call("explain", *request)
+        except TorchFailed as error:
+            raise ModelError(f"{method} could not be computed: {error}.") from error
+        evidence = heatmaps.evidence_of(to_square(255 * heat, FINE_METHOD_CELLS))
+        return replace(finding, evidence=np.rot90(evidence, look.turns).copy())
 
     def _locate_findings(
         self, logits: Floats, maps: Floats, turns: int, anatomy: Anatomy | None, size: Points, sides_known: bool
@@ -131,9 +144,10 @@ def _reason_to_decline(look: Look, metadata: Metadata, shorter_side: int) -> str
     return REASONS.get(look.kind)
 
 
-def _notices(look: Look, metadata: Metadata, anatomy: Anatomy | None) -> tuple[str, ...]:
+def _notices(look: Look, metadata: Metadata, anatomy: Anatomy | None, labels: list[str]) -> tuple[str, ...]:
     age = metadata.age_years
     notices = {
+        f"This model looks only for: {', '.join(map(plain_name, labels))}.": not set(labels) >= set(NIH_FINDINGS),
         "The film is rotated. It was analysed upright.": look.turns != 0,
         "The film is a negative. It was analysed as a positive.": "negative" in look.traits,
         "The film looks mirrored, or shows dextrocardia. It was analysed as it is: check the side marker.": (

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cxrviewer.analysis.analyser import Analyser
+from cxrviewer.analysis.devices import GPU_BATCH, Device
 from cxrviewer.analysis.packs import ModelError, Pack
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.imaging import Failed, Found, Location, PassedOver, UnreadableImage, read_radiograph, scan
@@ -36,12 +37,12 @@ def scan_or_fail(paths: Sequence[Path]) -> Iterator[Found | Failed | PassedOver]
 
 
 class Batch:
-    def __init__(self, paths: Sequence[Path], pack: Pack, device: str) -> None:
+    def __init__(self, paths: Sequence[Path], pack: Pack, device: Device) -> None:
         # Films side by side use the cores better than one film spread over them.
         cores = os.cpu_count() or 1
         self._workers = 1 if len(paths) == 1 and paths[0].is_file() and paths[0].suffix != ".zip" else MOST_WORKERS
         self._workers = min(self._workers, cores)
-        self._model = pack.id
+        self._model, self._device = pack.id, device
         with ThreadPoolExecutor(1) as pool:
             loading = pool.submit(
                 Analyser, pack, device, max(1, cores // self._workers // 2) if self._workers > 1 else 0
@@ -53,10 +54,12 @@ class Batch:
 
     def results(self, force: bool = False) -> Iterator[Result]:
         pending: deque[Future[Result]] = deque()
-        with ThreadPoolExecutor(self._workers) as pool:
+        # A GPU's batches are made of the films that its threads have ready together.
+        with ThreadPoolExecutor(self._workers) as for_cpu, ThreadPoolExecutor(GPU_BATCH) as for_gpu:
             for film in self.films:
+                pool, workers = (for_gpu, GPU_BATCH) if self._device.gpu else (for_cpu, self._workers)
                 pending.append(pool.submit(self._result, film, force))
-                if len(pending) > 2 * self._workers:
+                while len(pending) > 2 * workers:
                     yield pending.popleft().result()
             yield from (future.result() for future in pending)
 

@@ -1,4 +1,4 @@
-"""Running a pack's network: ONNX Runtime on the CPU, torch on a GPU."""
+"""Running a pack's network on the CPU, with ONNX Runtime."""
 
 import os
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cxrviewer.analysis.packs import GRAPH, WEIGHTS, ModelError, Pack
+from cxrviewer.analysis.packs import GRAPH, WEIGHTS, Pack
 from cxrviewer.analysis.preprocess import Greys
 
 Floats = NDArray[np.float32]
@@ -35,33 +35,7 @@ class OnnxRuntime:
         self._session = onnxruntime.InferenceSession(pack.read(GRAPH), options, providers=["CPUExecutionProvider"])
 
     def __call__(self, square: Greys) -> list[Floats]:
-        return [output[0] for output in self._session.run(None, {"films": _as_input(square)})]
-
-
-class TorchRuntime:
-    def __init__(self, pack: Pack, device: str) -> None:
-        try:
-            import torch
-
-            from cxrviewer.analysis.networks import load_network
-        except ImportError as error:
-            raise ModelError(f'The device {device} needs the gpu extra: run pip install ".[gpu]".') from error
-        if not getattr(torch, device).is_available():
-            raise ModelError(f"There is no {device} device. Install its driver and a torch built for it, or use cpu.")
-        # TensorFloat-32 would move probabilities away from the CPU's.
-        torch.backends.cudnn.allow_tf32 = False
-        self._device = device
-        self._network = load_network(pack).requires_grad_(False).to(device)
-
-    def __call__(self, square: Greys) -> list[Floats]:
-        import torch
-
-        films = torch.from_numpy(_as_input(square)).to(self._device)
-        return [output[0].cpu().numpy() for output in self._network(films)]
-
-
-def _as_input(square: Greys) -> Floats:
-    return square.astype(np.float32)[None, None]
+        return [output[0] for output in self._session.run(None, {"films": square.astype(np.float32)[None, None]})]
 
 
 def sigmoid(logits: Floats) -> Floats:

@@ -9,6 +9,7 @@ from functools import partial
 
 from cxrviewer.analysis.analyser import Analyser
 from cxrviewer.analysis.batch import Batch
+from cxrviewer.analysis.devices import Device
 from cxrviewer.analysis.packs import ModelError, find_pack
 from cxrviewer.exchange import exporting, wording
 from cxrviewer.exchange.files import ExportError
@@ -84,7 +85,7 @@ def _export_table(options: argparse.Namespace) -> int:
         write = partial(exporting.export_session, options.session, _session_studies(options), options.identity)
     else:
         pack = find_pack(options.model)
-        results = list(Batch(options.paths, pack, "cpu").results(options.force))
+        results = list(Batch(options.paths, pack, Device()).results(options.force))
         errors = [f"{result.location}: {result.error}" for result in results if result.error]
         table = batch_csv(results, pack.card["labels"], options.identity)
         write = partial(exporting.write_files, {"results.csv": table})
@@ -103,7 +104,7 @@ def _session_studies(options: argparse.Namespace) -> list[Study]:
     with open_store() as store:
         session = _session(store, options.session)
         studies = _read_studies(store, session)
-        engine = Engine(options.model, store.database, session.id)
+        engine = Engine(options.model, store.database, session.id, Device())
         for entry in list_films([path for path in session.sources if path.exists()]):
             if not isinstance(entry, PassedOver):
                 key, film = entry

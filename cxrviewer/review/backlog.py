@@ -1,9 +1,11 @@
-"""Analysing the worklist's films one after another, behind the reader."""
+"""Analysing the worklist's films behind the reader."""
 
 from collections import deque
 from collections.abc import Iterable
 from functools import partial
+from itertools import chain
 
+from cxrviewer.analysis.devices import GPU_BATCH
 from cxrviewer.analysis.packs import ModelError
 from cxrviewer.review.cache import Glimpse
 from cxrviewer.review.engine import Engine
@@ -20,10 +22,10 @@ class Backlog:
         self.problem: str | None = None
         self.total = 0
         self._engine = engine
-        self._lane = Lane("backlog", post)
+        self._lane = Lane("backlog", post, threads=GPU_BATCH)
         self._waiting: deque[Film] = deque()
         self._urgent: list[Film] = []
-        self._busy = False
+        self._busy: set[Film] = set()
 
     @property
     def left(self) -> int:
@@ -55,16 +57,18 @@ class Backlog:
     def _next(self) -> None:
         while self._waiting and not _is_due(self._waiting[0]):
             self._waiting.popleft()
-        film = next(filter(_is_due, self._urgent), None)
-        if film is None and self._waiting and not self.paused:
-            film = self._waiting[0]
-        if film and not self._busy and not self.problem:
-            self._busy = True
+        # A GPU's batches are made of the films that are under way together.
+        while not self.problem and len(self._busy) < (GPU_BATCH if self._engine.device.gpu else 1):
+            candidates = chain(self._urgent, () if self.paused else self._waiting)
+            film = next((film for film in candidates if _is_due(film) and film not in self._busy), None)
+            if film is None:
+                return
+            self._busy.add(film)
             answer = partial(self._answered, film, self._engine)
             self._lane.run(partial(self._engine.glimpse, film), answer, answer)
 
     def _answered(self, film: Film, engine: Engine, answer: Glimpse | Exception) -> None:
-        self._busy = False
+        self._busy.discard(film)
         if engine is self._engine:
             if isinstance(answer, Glimpse):
                 film.glimpse = answer

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cxrviewer.analysis.analyser import Analyser, supporting_packs
+from cxrviewer.analysis.devices import Device
 from cxrviewer.analysis.packs import ModelError, Pack, find_pack
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.review.cache import Glimpse, ResultCache
@@ -23,11 +24,12 @@ class Examined:
     glimpse: Glimpse
     seconds: float | None
     """None for a result that had been kept."""
+    device: str
 
 
 class Engine:
-    def __init__(self, pack: str, database: Database, session: int) -> None:
-        self.choice = pack
+    def __init__(self, pack: str, database: Database, session: int, device: Device) -> None:
+        self.choice, self.device = pack, device
         self._database = database
         self._session = session
         self._loading = threading.Lock()
@@ -48,7 +50,8 @@ class Engine:
     def load(self) -> Analyser:
         with self._loading:
             # One core is left to the window.
-            self._analyser = self._analyser or Analyser(self.pack, threads=max(1, min(4, (os.cpu_count() or 1) - 1)))
+            threads = max(1, min(4, (os.cpu_count() or 1) - 1))
+            self._analyser = self._analyser or Analyser(self.pack, self.device, threads)
             return self._analyser
 
     def remembered(self, film: Film) -> Glimpse | None:
@@ -71,4 +74,4 @@ class Engine:
         glimpse = Glimpse(picture.digest, picture.thumbnail(), Opinion.of(analysis))
         if not force:
             self._cache.keep(film.stamp, content, glimpse, analysis)
-        return Examined(analysis, self.pack, glimpse, seconds)
+        return Examined(analysis, self.pack, glimpse, seconds, self.device.name)

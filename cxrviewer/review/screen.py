@@ -1,11 +1,11 @@
 """The films on screen and those likely to be next: opened and analysed ahead of the reader."""
 
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from cxrviewer.analysis.results import Analysis
+from cxrviewer.analysis.results import Analysis, Finding
 from cxrviewer.review.engine import Engine, Examined
 from cxrviewer.review.lanes import Event, Lane, Post
 from cxrviewer.review.picture import Picture, open_picture
@@ -26,6 +26,8 @@ class Shown:
     forced: bool = False
     problem: str | None = None
     _examined: Examined | None = None
+    _explained: dict[tuple[Finding, str], Finding | None] = field(default_factory=dict)
+    """By the finding itself, so that no other analysis can meet one. None if it could not be had."""
     _request: Future[Any] | None = None
 
     @property
@@ -36,16 +38,24 @@ class Shown:
     def analysis(self) -> Analysis | None:
         return self.examined.analysis if self.examined else None
 
+    def explained(self, finding: Finding, method: str) -> Finding | None:
+        return self._explained.get((finding, method))
+
+    def awaits(self, finding: Finding, method: str) -> bool:
+        return (finding, method) not in self._explained
+
 
 class Screen:
     """Lives on the UI thread. `changed` is called with a Shown that has more to show."""
 
     def __init__(self, post: Post, engine: Engine) -> None:
-        self.changed = Event()
+        self.changed, self.failed = Event(), Event()
         self._engine = engine
         self._wanted: dict[Film, Shown] = {}
         self._opening = Lane("open", post, threads=2)
         self._analysing = Lane("analyse", post)
+        self._explaining = Lane("explain", post)
+        self._is_explaining = False
 
     def want(self, films: list[tuple[Study, Film]]) -> None:
         """Hold these films ready, the first first, and let go of all others."""
@@ -69,9 +79,27 @@ class Screen:
         shown.forced = True
         self._analyse_again(shown)
 
+    def explain(self, shown: Shown, label: str, method: str) -> None:
+        """One at a time, and none queued: when `changed` comes, ask again for whatever is on screen then."""
+        finding = shown.analysis.finding(label) if shown.analysis else None
+        engine, picture = self._engine, shown.picture
+        if self._is_explaining or not (finding and picture and shown.awaits(finding, method)):
+            return
+
+        def answered(answer: Finding | Exception) -> None:
+            self._is_explaining = False
+            shown._explained[finding, method] = answer if isinstance(answer, Finding) else None
+            if isinstance(answer, Exception):
+                self.failed(answer)
+            for each in self._wanted.values():
+                self.changed(each)
+
+        self._is_explaining = True
+        self._explaining.run(lambda: engine.load().explain(picture.rendering, finding, method), answered, answered)
+
     def close(self) -> None:
-        self._opening.close()
-        self._analysing.close()
+        for lane in (self._opening, self._analysing, self._explaining):
+            lane.close()
 
     def _analyse_again(self, shown: Shown) -> None:
         shown._examined = shown.problem = None

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cxrviewer.analysis.packs import DEFAULT_PACK
+from cxrviewer.analysis.devices import Device
+from cxrviewer.analysis.packs import DEFAULT_PACK, ModelError
 from cxrviewer.review.backlog import Backlog
 from cxrviewer.review.catalogue import Catalogue, Scan
 from cxrviewer.review.engine import Engine
@@ -34,6 +35,7 @@ class Workstation:
         self.preferences: dict[str, Any] = store.preferences()
         self.session = store.everyday_session(self.preferences.get("reader") or getpass.getuser())
         self.session = replace(self.session, sources=())
+        self.device = Device(lambda why: post(partial(self.trouble, ModelError(why))))
         self.engine = self._new_engine()
         self.view = View()
         self.rows: list[Study] = []
@@ -52,6 +54,7 @@ class Workstation:
         self.catalogue.failed.connect(self.trouble)
         self.backlog.changed.connect(self.list_changed)
         self._screen.changed.connect(self._ready)
+        self._screen.failed.connect(self.trouble)
 
     def stored(
         self,
@@ -183,9 +186,13 @@ class Workstation:
             self._screen.force(self.shown)
             self.shown_changed()
 
+    def explain(self, label: str, method: str) -> None:
+        if self.shown:
+            self._screen.explain(self.shown, label, method)
+
     def close(self) -> None:
         self.leaving()
-        for part in (self.catalogue, self.backlog, self._screen):
+        for part in (self.device, self.catalogue, self.backlog, self._screen):
             part.close()
         self._storing.close(finish=True)
         self.closed = True
@@ -205,7 +212,7 @@ class Workstation:
         self.shown_changed()
 
     def _new_engine(self) -> Engine:
-        return Engine(self.preferences.get("pack", DEFAULT_PACK), self.store.database, self.session.id)
+        return Engine(self.preferences.get("pack", DEFAULT_PACK), self.store.database, self.session.id, self.device)
 
     def _use(self, engine: Engine) -> None:
         self.engine = engine
@@ -275,6 +282,9 @@ class Workstation:
 
     def _ready(self, shown: Shown) -> None:
         self.list_changed()
+        if shown.film.glimpse:
+            # Not sooner: the first answer must not wait for torch.
+            self.device.look_for_gpu()
         if shown in (self.shown, self.beside):
             self.shown_changed()
 

@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QToolBar
 
 from cxrviewer import SAMPLE_FILM
+from cxrviewer.analysis.methods import METHODS
 from cxrviewer.ui.theme import icon
 
 if TYPE_CHECKING:
@@ -39,6 +40,10 @@ def _toggle(name: str, text: str, keys: str, icon: str = "") -> Action:
 
 def _tool(kind: str, text: str, keys: str) -> Action:
     return Action(kind, text, keys, lambda w: w.take_tool(kind), kind, lambda w: w.display.tool == kind)
+
+
+def _method(name: str) -> Action:
+    return Anytime(name, name, "", lambda w: w.use_method(name), checked=lambda w: w.display.method == name)
 
 
 def _pan(side: str, x: int, y: int) -> Action:
@@ -114,6 +119,9 @@ MENUS: dict[str, list[Action | None]] = {
         _toggle("all_flags", "All flags as contours", "A", "flags"),
         _toggle("top_four", "Top four side by side", "4", "four"),
         _toggle("organs", "Outline lungs and heart", "O"),
+        None,
+        Anytime("next_method", "Next heatmap method", "J", lambda w: w.next_method()),
+        *map(_method, METHODS),
         None,
         Action("anyway", "Analyse a declined image anyway", "Shift+A", lambda w: w.station.analyse_anyway()),
         Anytime("packs", "Models: choose and compare…", "Ctrl+M", lambda w: w.dialogs.packs()),

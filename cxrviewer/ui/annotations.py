@@ -36,7 +36,7 @@ def draw_absence(painter: QPainter, area: QRectF, shown: Shown | None, caption: 
     painter.drawText(area.adjusted(40, 0, -40, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text)
 
 
-def draw_identity(painter: QPainter, area: QRectF, shown: Shown, caption: str, hide_identity: bool) -> None:
+def draw_identity(painter: QPainter, area: QRectF, shown: Shown, captions: list[str], hide_identity: bool) -> None:
     film, films = shown.film, shown.study.films
     metadata = film.metadata
     name = "Identity hidden" if hide_identity else metadata.patient_name or film.location.name
@@ -46,7 +46,7 @@ def draw_identity(painter: QPainter, area: QRectF, shown: Shown, caption: str, h
     number = f"{films.index(film) + 1} of {len(films)}" if len(films) > 1 and film in films else ""
     _corner(painter, area, [name, details], LEFT, top=True)
     below = _corner(painter, area, [date, "  ".join(filter(None, (metadata.view, number)))], RIGHT, top=True)
-    _corner(painter, area.adjusted(0, below, 0, 0), [caption], RIGHT, top=True, colour=theme.FLAG)
+    _corner(painter, area.adjusted(0, below, 0, 0), captions, RIGHT, top=True, colour=theme.FLAG)
 
 
 def draw_geometry(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from cxrviewer.analysis.methods import OWN_METHOD
 from cxrviewer.analysis.overlay import DEFAULT_OPACITY
 from cxrviewer.review.lanes import Event
 from cxrviewer.review.measurements import Kind
@@ -15,6 +16,7 @@ class Display:
     chosen: str | None = None
     overlays: bool = True
     opacity: float = DEFAULT_OPACITY
+    method: str = OWN_METHOD
     contour: bool = False
     all_flags: bool = False
     top_four: bool = False

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter, QResizeEvent, QTransform
 from PySide6.QtWidgets import QGraphicsView
 
 from cxrviewer.analysis import overlay
+from cxrviewer.analysis.methods import OWN_METHOD
 from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Radiograph
 from cxrviewer.review.measurements import Measurement
@@ -59,7 +60,7 @@ class FilmView(pg.GraphicsView):
         self.display = display
         self.framing, self.tone = Framing(), Tone()
         self.finding: Finding | None = None
-        self.caption = ""
+        self.caption, self.method = "", OWN_METHOD
         self.pointer: QPointF | None = None
         self.sketch: Measurement | None = None
         """The measurement being drawn or moved."""
@@ -88,11 +89,17 @@ class FilmView(pg.GraphicsView):
     def to_view(self, film: Radiograph) -> QTransform:
         return self.framing.transform(film, self.area)
 
-    def hang(self, shown: Shown | None, label: str | None, caption: str = "") -> None:
+    def hang(self, shown: Shown | None, label: str | None, caption: str, method: str) -> None:
         if shown is not self.shown:
             self.sketch = self.selected = None
         self.shown, self.caption = shown, caption
         self.finding = shown.analysis.finding(label) if shown and shown.analysis and label else None
+        self.method = OWN_METHOD
+        if shown and self.finding and method != OWN_METHOD:
+            if explained := shown.explained(self.finding, method):
+                self.finding, self.method = explained, method
+            elif shown.awaits(self.finding, method):
+                self.method = f"{OWN_METHOD}, until {method} is ready"
         self.redraw()
 
     def redraw(self) -> None:
@@ -152,7 +159,8 @@ class FilmView(pg.GraphicsView):
             marks.draw_measurement(painter, to_view, measurement, area, selected=measurement.id == self.selected)
         if display.magnifier and self.pointer is not None:
             self._draw_lens(painter, picture, self.pointer)
-        annotations.draw_identity(painter, area, shown, self.caption, display.hide_identity)
+        method = self.method if display.overlays and display.method != OWN_METHOD and self.finding else ""
+        annotations.draw_identity(painter, area, shown, [self.caption, method], display.hide_identity)
         annotations.draw_geometry(painter, area, film, to_view, self.framing, self.tone, self.devicePixelRatioF())
         if self.finding and self.heat_layer.isVisible():
             annotations.draw_legend(painter, area, self.finding)

@@ -161,7 +161,9 @@ class FindingsPanel(QWidget):
             before = prior.finding(finding.label) if prior else None
             disputed = bool(verdict) != flagged and (verdict is not None or study.blind)
             rows.append(Row(finding.label, finding, verdict, before, disputed))
-        return rows + [Row(label, verdict=verdicts[label]) for label in verdicts if not analysis.finding(label)]
+        # What a pack does not look for is still the reader's to mark.
+        others = (label for label in dict.fromkeys([*NIH_FINDINGS, *verdicts]) if not analysis.finding(label))
+        return rows + [Row(label, verdict=verdicts.get(label)) for label in others]
 
     def _is_listed(self, row: Row) -> bool:
         matters = row.verdict is not None or row.label == self._display.chosen or self._display.unlikely

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from cxrviewer.analysis.methods import OWN_METHOD
 from cxrviewer.imaging import Radiograph, Voi
 from cxrviewer.review.desk import Desk
 from cxrviewer.review.screen import Shown
@@ -36,7 +37,12 @@ class Stage(QWidget):
         return self.main.picture.radiograph if self.main.picture else None
 
     def refresh(self) -> None:
-        panes, station = self._panes(), self._station
+        panes, station, display = self._panes(), self._station, self._display
+        # Maps that stand side by side all come from one method.
+        compares = display.top_four or display.all_flags or station.prior
+        method = OWN_METHOD if compares else display.method
+        if method != OWN_METHOD and display.chosen:
+            station.explain(display.chosen, method)
         # Each film keeps its own window and framing while its study is on screen; a new study starts afresh.
         self._poses = {
             shown: pose
@@ -50,7 +56,7 @@ class Stage(QWidget):
             if shown and shown.study is station.prior:
                 view.framing = self.main.framing
             view.setVisible(index < len(panes))
-            view.hang(shown, label, caption)
+            view.hang(shown, label, caption, method if shown is station.shown else OWN_METHOD)
         for place in (0, 1):
             self._grid.setColumnStretch(place, int(len(panes) > place))
             self._grid.setRowStretch(place, int(len(panes) > 2 * place))

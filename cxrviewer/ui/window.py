@@ -10,6 +10,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QImage, QTex
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 
 from cxrviewer import INTENDED_USE
+from cxrviewer.analysis.methods import METHODS, OWN_METHOD
+from cxrviewer.analysis.torch_process import INSTALL, has_torch
 from cxrviewer.review.database import StorageError
 from cxrviewer.review.desk import Desk
 from cxrviewer.review.reads import Undecided
@@ -144,7 +146,7 @@ class MainWindow(QMainWindow):
         self.session_status.setText(f"{session.name[:40]}{' (blind)' * session.blind}, {session.reader[:40]}")
         examined = station.shown.examined if station.shown else None
         took = f"{1000 * examined.seconds:.0f} ms" if examined and examined.seconds else "kept result"
-        self.model_status.setText(f"Model {examined.pack.id[:40]}, CPU, {took}" if examined else "")
+        self.model_status.setText(f"Model {examined.pack.id[:40]}, {examined.device}, {took}" if examined else "")
 
     def _choose_first_flag(self) -> None:
         """When a film's answer first shows, start at the flag that most needs a verdict."""
@@ -204,6 +206,15 @@ class MainWindow(QMainWindow):
             self.say("Drag the ratio's handles to correct it.")
         elif not self.desk.place_ratio():
             self.take_tool("ctr")
+
+    def use_method(self, method: str) -> None:
+        if method == OWN_METHOD or has_torch():
+            self.display.set(method=method, overlays=True)
+        else:
+            self.say(f"{method} needs torch. {INSTALL}")
+
+    def next_method(self) -> None:
+        self.use_method(METHODS[(METHODS.index(self.display.method) + 1) % len(METHODS)])
 
     def toggle_worklist(self) -> None:
         self.worklist.setVisible(self.worklist.isHidden())

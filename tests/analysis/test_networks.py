@@ -9,17 +9,21 @@ import torch
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
+from cxrviewer.analysis import on_torch
 from cxrviewer.analysis.networks import load_network
 from cxrviewer.analysis.packs import find_pack
 from cxrviewer.analysis.preprocess import to_square
-from cxrviewer.analysis.runtime import OnnxRuntime, TorchRuntime
+from cxrviewer.analysis.runtime import OnnxRuntime
 
 
-@pytest.mark.parametrize(("name", "task"), [("default", "findings"), ("gate", "gate"), ("anatomy", "anatomy")])
+@pytest.mark.parametrize(
+    ("name", "task"), [("default", "findings"), ("fast", "findings"), ("gate", "gate"), ("anatomy", "anatomy")]
+)
 def test_onnx_runtime_and_torch_agree(chest, name, task):
     pack = find_pack(name, task)
     square = to_square(chest, pack.input_size)
-    for ours, torchs in zip(OnnxRuntime(pack)(square), TorchRuntime(pack, "cpu")(square), strict=True):
+    on_cpu = on_torch.run((pack.folder, pack.checksum), "cpu", square[None])
+    for ours, (torchs,) in zip(OnnxRuntime(pack)(square), on_cpu, strict=True):
         np.testing.assert_allclose(ours, torchs, atol=2e-3)
 
 
@@ -30,7 +34,7 @@ def test_onnx_runtime_can_fold_the_graphs_batch_norms(tmp_path):
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath = str(tmp_path / "folded.onnx")
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    folder = shutil.copytree(find_pack("default").folder, tmp_path / "pack")
+    folder = shutil.copytree(find_pack("fast").folder, tmp_path / "pack")
     onnxruntime.InferenceSession(folder / "graph.onnx", options)
     folded = onnx.load(tmp_path / "folded.onnx", load_external_data=False)
     assert not {"BatchNormalization", "Cast"} & {node.op_type for node in folded.graph.node}
@@ -50,9 +54,10 @@ def test_one_pass_gives_every_findings_grad_cam(chest):
     square = to_square(chest, pack.input_size)
     _, maps, _ = OnnxRuntime(pack)(square)
     network = load_network(pack)
-    network.backbone.requires_grad_(False)
+    network.members.requires_grad_(False)
+    network.joined.register_forward_pre_hook(lambda _, features: features[0].requires_grad_())
     films = torch.from_numpy(square.astype(np.float32)).expand(len(maps), 1, -1, -1)
-    with GradCAM(LogitsOnly(network).eval(), [network.merge]) as oracle:
+    with GradCAM(LogitsOnly(network).eval(), [network.joined]) as oracle:
         # At the map's own size, so that only the method is compared and not the enlargement.
         oracle.get_target_width_height = lambda films: maps.shape[1:]
         theirs = oracle(films, [ClassifierOutputTarget(index) for index in range(len(maps))])

@@ -1,0 +1,58 @@
+"""The window with the gpu extra, on the real models."""
+
+import numpy as np
+import pytest
+
+from cxrviewer.analysis.torch_process import TorchFailed
+from cxrviewer.ui import window as window_module
+from tests.trainer.made_up_sets import save_picture
+
+
+@pytest.fixture
+def films(tmp_path, chest):
+    for number in range(8):
+        save_picture(tmp_path / "films" / f"{number}.png", np.roll(chest, 3 * number, 1))
+    return sorted((tmp_path / "films").iterdir())
+
+
+def fail(answer):
+    raise TorchFailed("CUDA out of memory")
+
+
+def test_the_window_moves_to_the_gpu_and_back(start, settle, quick_gpu, films, qtbot):
+    window = settle(start(films[0]))
+    assert ", CPU, " in window.model_status.text()
+    qtbot.waitUntil(lambda: window.station.device.name == "CUDA", timeout=60_000)
+    window.station.open(films[1:-1])
+    assert ", CPU, " not in settle(window).model_status.text() and max(quick_gpu.batches) > 1
+    quick_gpu.fault = fail
+    window.station.open(films[-1:])
+    assert ", CPU, " in settle(window).model_status.text() and window.station.shown.analysis.findings
+    assert "out of memory" in window.toast.text()
+
+
+def test_a_further_method_replaces_only_its_own_films_map(start, settle, press, quick_gpu, films, qtbot):
+    window = settle(start(*films[:2]))
+    view, first = window.stage.main, window.station.shown
+    own = view.finding
+    quick_gpu.ready.clear()
+    press(window, "J")
+    assert view.finding is own and view.method == "Grad-CAM, until Grad-CAM++ is ready"
+    press(window, "Right")
+    quick_gpu.ready.set()
+    qtbot.waitUntil(lambda: view.method == "Grad-CAM++", timeout=60_000)
+    assert view.finding.evidence.shape == (32, 32) and view.finding is not first.explained(own, "Grad-CAM++")
+    assert view.finding.probability == window.station.shown.analysis.finding(own.label).probability
+    press(window, "4")
+    assert {pane.finding.evidence.shape for pane in window.stage.views} == {(16, 16)}
+
+    quick_gpu.fault = fail
+    press(window, "4", "J")
+    qtbot.waitUntil(lambda: "LayerCAM could not be computed" in window.toast.text(), timeout=60_000)
+    assert view.method == "Grad-CAM" and view.finding.evidence.shape == (16, 16)
+
+
+def test_without_torch_the_window_says_what_to_install(start, settle, press, clinic, monkeypatch):
+    monkeypatch.setattr(window_module, "has_torch", lambda: False)
+    press(window := settle(start(clinic)), "J")
+    assert "gpu extra" in window.toast.text() and window.display.method == "Grad-CAM"
