@@ -1,6 +1,7 @@
 """Analyses and clinics whose right answers are known, so that tests do not depend on what a model says."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class ScriptedAnalyser:
 
     def __init__(self):
         self.calls, self.delay = 0, 0.0
+
+    def explain(self, rendering, finding, method):
+        time.sleep(self.delay)
+        return replace(finding, evidence=finding.evidence.T)
 
     def analyse(self, rendering, metadata, force=False):
         self.calls += 1

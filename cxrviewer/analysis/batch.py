@@ -2,10 +2,13 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 from cxrviewer.analysis.analyser import Analyser
 from cxrviewer.analysis.devices import GPU_BATCH, Device
@@ -15,6 +18,8 @@ from cxrviewer.imaging import Failed, Found, Location, PassedOver, UnreadableIma
 
 NOTHING_FOUND = "It holds no radiograph."
 MOST_WORKERS = 4
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -36,32 +41,42 @@ def scan_or_fail(paths: Sequence[Path]) -> Iterator[Found | Failed | PassedOver]
         yield from (Failed(Location(path), NOTHING_FOUND) for path in paths)
 
 
+def share_cores(paths: Sequence[Path]) -> tuple[int, int]:
+    """Films at once, and threads for each (0 is all). Films side by side use the cores better than one over all."""
+    cores = os.cpu_count() or 1
+    if cores == 1 or (len(paths) == 1 and paths[0].is_file() and paths[0].suffix != ".zip"):
+        return 1, 0
+    workers = min(MOST_WORKERS, cores)
+    return workers, max(1, cores // workers // 2)
+
+
+def ahead(work: Callable[[Item], Done], items: Iterable[Item], workers: int) -> Iterator[tuple[Item, Future[Done]]]:
+    """Each item in order, with its work, which threads begin a few items before it is asked for."""
+    pending: deque[tuple[Item, Future[Done]]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for item in items:
+            pending.append((item, pool.submit(work, item)))
+            if len(pending) > 2 * workers:
+                yield pending.popleft()
+        yield from pending
+
+
 class Batch:
     def __init__(self, paths: Sequence[Path], pack: Pack, device: Device) -> None:
-        # Films side by side use the cores better than one film spread over them.
-        cores = os.cpu_count() or 1
-        self._workers = 1 if len(paths) == 1 and paths[0].is_file() and paths[0].suffix != ".zip" else MOST_WORKERS
-        self._workers = min(self._workers, cores)
+        self._workers, threads = share_cores(paths)
         self._model, self._device = pack.id, device
         with ThreadPoolExecutor(1) as pool:
-            loading = pool.submit(
-                Analyser, pack, device, max(1, cores // self._workers // 2) if self._workers > 1 else 0
-            )
+            loading = pool.submit(Analyser, pack, device, threads)
             outcomes = list(scan_or_fail(paths))
         self._analyser = loading.result()
         self.films = [outcome for outcome in outcomes if not isinstance(outcome, PassedOver)]
         self.passed_over = [outcome for outcome in outcomes if isinstance(outcome, PassedOver)]
 
     def results(self, force: bool = False) -> Iterator[Result]:
-        pending: deque[Future[Result]] = deque()
-        # A GPU's batches are made of the films that its threads have ready together.
-        with ThreadPoolExecutor(self._workers) as for_cpu, ThreadPoolExecutor(GPU_BATCH) as for_gpu:
-            for film in self.films:
-                pool, workers = (for_gpu, GPU_BATCH) if self._device.gpu else (for_cpu, self._workers)
-                pending.append(pool.submit(self._result, film, force))
-                while len(pending) > 2 * workers:
-                    yield pending.popleft().result()
-            yield from (future.result() for future in pending)
+        for on_gpu, films in groupby(self.films, lambda _: bool(self._device.gpu)):
+            # A GPU's batches are made of the films that its threads have ready together.
+            for _, result in ahead(partial(self._result, force=force), films, GPU_BATCH if on_gpu else self._workers):
+                yield result.result()
 
     def _result(self, film: Found | Failed, force: bool) -> Result:
         if isinstance(film, Failed):

@@ -61,7 +61,10 @@ class Device:
         except TorchFailed as error:
             raise ModelError(f"The device {kind} cannot be started: {error}. {INSTALL}") from error
         if found != kind:
-            needs = {"cuda": "Install NVIDIA's driver and a CUDA build of torch", "mps": "It needs Apple silicon"}
+            needs = {
+                "cuda": "Install NVIDIA's driver and a CUDA build of torch",
+                "mps": "Install torch on a Mac with Apple silicon",
+            }
             raise ModelError(f"There is no {kind} device. {needs[kind]}, or use --device cpu.")
         self._move_to(kind)
 

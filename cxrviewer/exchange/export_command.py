@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from cxrviewer.analysis.analyser import Analyser
-from cxrviewer.analysis.batch import Batch
+from cxrviewer.analysis.batch import Batch, ahead, share_cores
 from cxrviewer.analysis.devices import Device
 from cxrviewer.analysis.packs import ModelError, find_pack
 from cxrviewer.exchange import exporting, wording
@@ -23,7 +23,7 @@ from cxrviewer.review.listing import list_films
 from cxrviewer.review.picture import open_picture
 from cxrviewer.review.reads import ReviewError
 from cxrviewer.review.store import Session, Store, default_path
-from cxrviewer.review.worklist import Study
+from cxrviewer.review.worklist import Film, Study
 
 
 def export(options: argparse.Namespace) -> int:
@@ -51,25 +51,34 @@ def for_each_report(options: argparse.Namespace, use: Callable[[Report], None], 
         with open_store() as store:
             session = _session(store, options.session)
             studies, blind = _read_studies(store, session), session.blind
-    analyser = Analyser(find_pack(options.model))
+    workers, threads = share_cores(options.paths)
+    analyser = Analyser(find_pack(options.model), threads=threads)
     passed_over: Counter[str] = Counter()
+
+    def films() -> Iterator[tuple[Study, Film]]:
+        for entry in list_films(options.paths):
+            if isinstance(entry, PassedOver):
+                passed_over[entry.reason] += 1
+            else:
+                yield studies.get(entry[0]) or Study(entry[0], [], blind), entry[1]
+
+    def prepare(entry: tuple[Study, Film]) -> Report:
+        study, film = entry
+        if film.error:
+            raise UnreadableImage(film.error)
+        picture = open_picture(film, for_screen=False)
+        metadata = picture.radiograph.metadata
+        analysis = None if study.concealed else analyser.analyse(picture.rendering, metadata, options.force)
+        return Report(picture, analysis, study.read, identity)
+
     used = failed = False
-    for entry in list_films(options.paths):
-        if isinstance(entry, PassedOver):
-            passed_over[entry.reason] += 1
-            continue
-        key, film = entry
-        study = studies.get(key) or Study(key, [], blind)
+    for (study, film), prepared in ahead(prepare, films(), workers):
         try:
-            if film.error:
-                raise UnreadableImage(film.error)
-            picture = open_picture(film, for_screen=False)
-            metadata = picture.radiograph.metadata
-            analysis = None if study.concealed else analyser.analyse(picture.rendering, metadata, options.force)
-            if analysis and not analysis.findings and study.read.state == "unread":
-                say(f"{film.location}: {analysis.declined} Add --force to export it anyway.")
+            report = prepared.result()
+            if report.analysis and not report.analysis.findings and study.read.state == "unread":
+                say(f"{film.location}: {report.analysis.declined} Add --force to export it anyway.")
                 continue
-            use(Report(picture, analysis, study.read, identity))
+            use(report)
             used = True
         except (UnreadableImage, ModelError, ExportError) as error:
             say(f"{film.location}: {_advice(error)}")

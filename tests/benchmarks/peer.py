@@ -1,9 +1,7 @@
 """cxrviewer beside TorchXRayVision with pytorch-grad-cam, from a file to 14 scores and 14 maps. On an idle machine:
 
 pip install torchxrayvision
-python -m tests.benchmarks.peer [FOLDER]
-
-A folder of films, if given, also goes through the command line as one batch.
+python -m tests.benchmarks.peer
 """
 
 import statistics
@@ -36,12 +34,12 @@ def peer():
     return analyse
 
 
-def ours():
+def ours(pack):
     from cxrviewer.analysis.analyser import Analyser
     from cxrviewer.analysis.packs import find_pack
     from cxrviewer.imaging import Location, read_radiograph
 
-    analyser = Analyser(find_pack("default"))
+    analyser = Analyser(find_pack(pack))
 
     def analyse(path):
         film = read_radiograph(Location(path))
@@ -78,13 +76,17 @@ def films(folder):
 
 
 def compare(paths):
-    theirs, mine = peer(), ours()
+    theirs, mine = peer(), {pack: ours(pack) for pack in ("default", "fast")}
     for name, path in paths.items():
-        slow, fast = seconds(theirs, path, repeats=5), seconds(mine, path, repeats=41)
-        print(f"{name}, per film: {1000 * fast:.0f} ms; the peer {1000 * slow:.0f} ms ({slow / fast:.0f}x)")
-        slow = seconds(run, "tests.benchmarks.peer", "--once", path, repeats=3)
-        fast = seconds(run, "cxrviewer", "analyze", path, repeats=9)
-        print(f"{name}, first answer: {fast:.2f} s; the peer {slow:.1f} s ({slow / fast:.0f}x)")
+        per_film = seconds(theirs, path, repeats=3)
+        to_start = seconds(run, "tests.benchmarks.peer", "--once", path, repeats=3)
+        print(f"{name}, the peer: {1000 * per_film:.0f} ms a film, first answer {to_start:.1f} s")
+        for pack, analyse in mine.items():
+            film, first = (
+                seconds(analyse, path, repeats=31),
+                seconds(run, "cxrviewer", "analyze", path, "--model", pack, repeats=5),
+            )
+            print(f"  {pack}: {1000 * film:.0f} ms ({per_film / film:.0f}x), {first:.2f} s ({to_start / first:.0f}x)")
 
 
 if __name__ == "__main__":
@@ -93,6 +95,3 @@ if __name__ == "__main__":
     else:
         with tempfile.TemporaryDirectory() as temporary:
             compare(films(Path(temporary)))
-        for folder in sys.argv[1:]:
-            took, count = seconds(run, "cxrviewer", "analyze", folder, repeats=1), len(list(Path(folder).iterdir()))
-            print(f"{count} files through the command line: {took:.1f} s, {1000 * took / count:.0f} ms each")

@@ -23,7 +23,7 @@ from tests.exchange.terminal import run
 def clinic(tmp_path, monkeypatch, qapp):
     scripted = made_up.ScriptedAnalyser()
     for module in (export_command, batch):
-        monkeypatch.setattr(module, "Analyser", lambda *arguments: scripted)
+        monkeypatch.setattr(module, "Analyser", lambda *arguments, **options: scripted)
     monkeypatch.setattr(Engine, "load", lambda engine: scripted)
     made_up.save_film(
         tmp_path / "Zebedee" / "Quilla.dcm",

@@ -46,7 +46,7 @@ class Squares:
 
     def _file(self, path: Path) -> str:
         status = path.stat()
-        identity = repr((str(path.absolute()), status.st_size, status.st_mtime_ns, self._size))
+        identity = repr((str(path.resolve()), status.st_size, status.st_mtime_ns, self._size))
         return f"{self._folder}/{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
 
     def _store(self, path: Path) -> str | None:

@@ -21,7 +21,7 @@ ABOUT = f"""cxrviewer {__version__}
 
 {INTENDED_USE}. It has not been cleared by any regulator, and a film with nothing flagged may still be abnormal.
 
-The findings model learned from NIH ChestX-ray14, provided by the NIH Clinical Center. Findings > Models gives \
+The findings models learned from NIH ChestX-ray14, provided by the NIH Clinical Center. Findings > Models gives \
 every model's data and figures.
 
 Apache License 2.0."""
