@@ -28,6 +28,7 @@ def read(tmp_path):
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t").replace("\n", "\r\n"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace("1.png,p0", "1.png,P0.0"),
         "\ufeffOur reads, March\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace(HEADER, HEADER.upper().replace("_", " ")),
         CLEAN.replace(",0", ",No").replace(",1,", ",TRUE,"),

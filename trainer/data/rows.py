@@ -3,7 +3,9 @@
 import csv
 import gzip
 import io
+import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +18,7 @@ from trainer.errors import TrainingError
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 30
+UNKNOWN = re.compile(r"|\?|#?n/?a|nan|unknown")
 
 
 def plain(text: str) -> str:
@@ -64,9 +67,11 @@ class Row:
 
     def number(self, column: str) -> float:
         """NaN for a blank. No column of ours holds thousands, so a comma is a decimal comma."""
-        text = self[column].replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        if UNKNOWN.fullmatch(self[column].casefold()):
+            return math.nan
+        text = unicodedata.normalize("NFKC", self[column]).replace(",", ".").replace("\N{MINUS SIGN}", "-")
         try:
-            return float(text.removesuffix("%") or "nan") / (100 if text.endswith("%") else 1)
+            return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
         except ValueError:
             raise self.fault(f"{column} must be a number, not {self[column]!r}") from None
 

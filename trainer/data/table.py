@@ -7,7 +7,7 @@ from pathlib import Path
 from cxrviewer.analysis.findings import FINDINGS, NIH_FINDINGS
 from cxrviewer.imaging import Found, Metadata, scan
 from trainer.data.films import NO_FINDING, SPLITS, Film, Labels, Source
-from trainer.data.rows import Row, Table, finding_named, plain
+from trainer.data.rows import UNKNOWN, Row, Table, finding_named, plain
 from trainer.errors import TrainingError, notify
 from trainer.recipe import Reading
 
@@ -15,7 +15,7 @@ CREDIT = "A local table of labelled films"
 MARKS = {
     True: re.compile(r"\+?1([.,]0*)?(e\+0+)?|yes|y|true|present"),
     False: re.compile(r"0([.,]0*)?(e\+0+)?|no|n|false|absent"),
-    None: re.compile(r"|\?|n/?a|nan|unknown"),
+    None: UNKNOWN,
 }
 SPLIT_NAMES = {split: split for split in SPLITS} | {"training": "train", "valid": "val", "validation": "val"}
 DESCRIBING = ("", "path", "patient", "split", "age", "sex", "view", "findings")
@@ -84,8 +84,8 @@ def _film(row: Row, labels: Labels) -> Film:
     age = row.number("age") if row["age"] else header.age_years
     return Film(
         path=path,
-        # Letter case and spacing must not let one patient into two splits.
-        patient=" ".join(str(patient or path).casefold().split()),
+        # Letter case, spacing and a spreadsheet's decimals must not let one patient into two splits.
+        patient=" ".join(str(patient or path).casefold().split()).removesuffix(".0"),
         labels=labels,
         splits=(SPLIT_NAMES[plain(row["split"])],) if "split" in row.cells else SPLITS,
         age=math.nan if age is None else age,
