@@ -12,6 +12,8 @@ IS_GPU_EDITION = has_torch()
 NAME = "cxrviewer-gpu" if IS_GPU_EDITION else "cxrviewer"
 # The torch process imports this by name.
 TORCH_MODULES = ["cxrviewer.analysis.on_torch"] if IS_GPU_EDITION else []
+# Loaded by path, so that PyInstaller finds no link to them.
+TORCH_LIBRARIES = {"torchvision": ["*.so", "*.pyd"], "nvidia": ["libnvrtc-builtins*"]} if IS_GPU_EDITION else {}
 
 # imagecodecs loads each codec by name on first use.
 CODECS = [

@@ -3,18 +3,19 @@
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs
 
 import cxrviewer
 
 sys.path.insert(0, SPECPATH)
 
-from contents import CODECS, EXCLUDED_MODULES, TORCH_MODULES, without_unused_qt
+from contents import CODECS, EXCLUDED_MODULES, TORCH_LIBRARIES, TORCH_MODULES, without_unused_qt
 from icon import write_icon
 from notices import write_licences
 
 analysis = Analysis(
     [str(Path(cxrviewer.__file__).with_name("__main__.py"))],
+    binaries=[file for name, globs in TORCH_LIBRARIES.items() for file in collect_dynamic_libs(name, None, globs)],
     datas=[(str(cxrviewer.RESOURCES), "cxrviewer/resources"), *collect_data_files("highdicom")],
     hiddenimports=CODECS + TORCH_MODULES,
     excludes=EXCLUDED_MODULES,

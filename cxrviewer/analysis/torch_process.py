@@ -1,6 +1,7 @@
 """torch in a process of its own. Its import cannot stall the window, nor a driver's crash take the reader's work."""
 
 import importlib
+import logging
 import signal
 import threading
 from contextlib import suppress
@@ -73,6 +74,8 @@ class TorchProcess:
 def _serve(pipe: Any) -> None:
     """Runs in the other process, until the pipe closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # torch warns of parts that we never use. Faults go back through the pipe.
+    logging.disable(logging.WARNING)
     with suppress(EOFError, OSError):
         while True:
             function, arguments = pipe.recv()
