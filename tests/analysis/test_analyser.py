@@ -26,7 +26,9 @@ def test_the_samples_masses_are_flagged_in_the_lungs(analyser, chest):
     analysis = analyser.analyse(chest, NOTHING)
     mass = analysis.findings[0]
     assert (mass.label, mass.band, analysis.declined, analysis.notices) == ("Mass", "flagged", None, ())
-    assert mass.zone.startswith("right") and mass.peak[0] < chest.shape[1] / 2
+    # Both lungs hold masses. Whichever has the peak, the patient's right is on the image's left.
+    across = mass.peak[0] / chest.shape[1]
+    assert 0.1 < abs(across - 0.5) < 0.4 and mass.zone.startswith("right" if across < 0.5 else "left")
     assert 0.42 < analysis.ctr < 0.54
     assert sum(analysis.triage.values()) == pytest.approx(1)
 
@@ -71,13 +73,13 @@ def test_a_mirrored_film_is_noticed_and_not_flipped(analyser, chest):
 
 @pytest.mark.parametrize(("turns", "letters"), [(0, "RF"), (1, "FL"), (2, "LH"), (3, "HR")])
 def test_an_orientation_tag_that_contradicts_the_heart_withholds_the_side(analyser, chest, turns, letters):
+    on_the_left = analyser.analyse(chest, NOTHING).finding("Mass").peak[0] < chest.shape[1] / 2
     contradicted = analyser.analyse(np.rot90(chest, turns), Metadata(orientation=tuple(letters)))
-    assert contradicted.finding("Mass").zone.startswith("image-left")
+    assert contradicted.finding("Mass").zone.startswith("image-left" if on_the_left else "image-right")
     assert any("orientation tag" in notice for notice in contradicted.notices)
     usual = tuple(letters.translate(str.maketrans("LR", "RL")))
-    assert (
-        analyser.analyse(np.rot90(chest, turns), Metadata(orientation=usual)).finding("Mass").zone.startswith("right")
-    )
+    agreeing = analyser.analyse(np.rot90(chest, turns), Metadata(orientation=usual))
+    assert agreeing.finding("Mass").zone.startswith("right" if on_the_left else "left")
 
 
 def test_a_child_and_an_ap_view_are_noted(analyser, chest):
