@@ -38,7 +38,10 @@ _UPRIGHT = {
 def check_picture(source: Source) -> Any:
     """Read the header alone, and refuse what could not be opened. Returns Pillow's image, not yet decoded."""
     with explained(f"The {source.format.name} file is damaged, or of a kind that is not supported."):
-        image = _open(source.format, source.stream)
+        try:
+            image = _open(source.format, source.stream)
+        except Image.DecompressionBombError:  # Pillow's JPEG reader stops before it gives the size
+            raise UnreadableImage(f"The image is over the limit of {MAX_PIXELS // 10**6} megapixels.") from None
         check_image_size(*image.size)
         check_single_frame(_tiff_pages(image) if source.format is Format.TIFF else getattr(image, "n_frames", 1))
     check_file_size(source.size)

@@ -122,10 +122,11 @@ def test_packs_can_be_added_compared_and_chosen_and_a_damaged_one_gives_no_score
     press(window, "Ctrl+M")
     dialog = window.dialogs.current
     dialog.add_folder()
-    qtbot.waitUntil(lambda: dialog.answers.columnCount() == 3, timeout=30_000)
+    qtbot.waitUntil(lambda: dialog.answers.columnCount() == 4, timeout=30_000)
     mass = dialog.answers.findItems("Mass", Qt.MatchExactly)[0]
-    assert "flagged" in mass.text(1) and mass.text(1) == mass.text(2) and "checksum" in dialog.problems.text()
-    dialog.packs.setCurrentItem(dialog.packs.topLevelItem(1))
+    default, fast, copy = map(mass.text, (1, 2, 3))
+    assert "flagged" in default and default == copy != fast and "checksum" in dialog.problems.text()
+    dialog.packs.setCurrentItem(dialog.packs.topLevelItem(2))
     dialog.use()
     assert settle(window).station.shown.examined.pack.folder == pack_copy
     window.station.choose_pack(str(broken))
