@@ -199,7 +199,7 @@ class Run:
 def _create_network(task: Task, recipe: Recipe, pretrained: bool) -> nn.Module:
     try:
         network = NETWORKS[recipe.task](**task.architecture, pretrained=pretrained)
-    except (RuntimeError, OSError) as error:
+    except (RuntimeError, OSError, TypeError) as error:
         raise TrainingError(
             f"{' and '.join(recipe.backbone)} cannot be built or downloaded: {error}\n"
             "Name another timm model with --set backbone=NAME. The short/ recipes name stand-ins for the papers'."

@@ -71,11 +71,13 @@ class Recipe(Section):
     scaling: Literal["film", "deviation", "training set"] = "film"
     softening: NonNegativeFloat = 0
     dropout: Share = 0.1
+    drop_path: Share = 0
     two_step: bool = False
 
     reading: Reading = Reading()
     labels: list[str] = []
     normal_share: Share = 1
+    films_per_patient: NonNegativeInt = 0
     rebalance: list[Literal["age", "sex", "view", "findings"]] = []
     augmentation: Augmentation = Augmentation()
     training_sizes: list[Side] = []

@@ -1,8 +1,10 @@
 """How much each film counts: in an epoch, in triage, and in figures that depend on how common findings are."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cxrviewer.analysis.findings import FINDINGS, HEART_FINDINGS, TRIAGE_CLASSES
 from trainer.data.films import NO_FINDING, DataSet, Film, groups_of, label_matrix, labels_of
@@ -30,6 +32,19 @@ def balancing_chances(films: Sequence[Film], ways: Sequence[str]) -> Array:
         rates += [1 / len(filled) for _ in filled]
     weights = rake(np.reshape(members, (-1, len(films))).T, np.array(rates)).clip(max=MOST_REPEATS)
     return weights / weights.sum()
+
+
+def few_per_patient(
+    films: NDArray[np.intp], patients: Sequence[str], most: int, random: np.random.Generator
+) -> NDArray[np.intp]:
+    """The films, shuffled, with at most that many (0: all) of a patient. A long stay's films teach little more."""
+    seen: Counter[str] = Counter()
+    chosen = []
+    for film in random.permutation(films):
+        seen[patients[film]] += 1
+        if not most or seen[patients[film]] <= most:
+            chosen.append(film)
+    return np.array(chosen, np.intp)
 
 
 def organ_of(finding: str) -> int:

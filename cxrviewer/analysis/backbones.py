@@ -4,15 +4,27 @@ import math
 from typing import Any
 
 import timm
+from timm.models.densenet import DenseTransition
 from torch import Tensor, nn
 
 
-def create_backbone(name: str, pretrained: bool, levels: int, size: int | None = None) -> Any:
+def create_backbone(name: str, pretrained: bool, levels: int, size: int | None = None, drop_path: float = 0) -> Any:
     """With `levels`, it gives that many of its last stages, finest first; with 0, what its own classifier pools."""
     options: dict[str, Any] = {"features_only": True, "out_indices": tuple(range(-levels, 0))} if levels else {}
     if getattr(timm.models.get_pretrained_cfg(name), "fixed_input_size", False):
         options["img_size"] = size
-    return timm.create_model(name, pretrained=pretrained, in_chans=1, num_classes=0, **options)
+    # timm leaves out an option that is None, and some backbones do not know this one.
+    model = timm.create_model(name, pretrained, in_chans=1, num_classes=0, drop_path_rate=drop_path or None, **options)
+    _pool_before_mixing(model)
+    return model
+
+
+def _pool_before_mixing(backbone: nn.Module) -> None:
+    """DenseNet mixes channels, then averages pixels. The other order gives the same numbers for a quarter the work."""
+    for transition in (module for module in backbone.modules() if isinstance(module, DenseTransition)):
+        mixing = transition.conv
+        del transition.conv
+        transition.conv = mixing
 
 
 def channels_first(features: Tensor, backbone: Any) -> Tensor:

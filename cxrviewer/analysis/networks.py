@@ -63,10 +63,12 @@ class Merge(nn.Module):
 class Member(nn.Module):
     """One backbone's features: at stride 16 and `width` channels, or, with no width, as the backbone ends."""
 
-    def __init__(self, backbone: str, width: int, softening: float, size: int, pretrained: bool) -> None:
+    def __init__(
+        self, backbone: str, width: int, softening: float, size: int, pretrained: bool, drop_path: float = 0
+    ) -> None:
         super().__init__()
         self.softening = softening
-        self.backbone = create_backbone(backbone, pretrained, 2 if width else 0, size)
+        self.backbone = create_backbone(backbone, pretrained, 2 if width else 0, size, drop_path)
         self.channels = width or self.backbone.num_features
         self.merge = None
         if width:

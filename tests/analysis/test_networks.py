@@ -5,11 +5,13 @@ import shutil
 import numpy as np
 import onnx
 import pytest
+import timm
 import torch
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
 from cxrviewer.analysis import on_torch
+from cxrviewer.analysis.backbones import create_backbone
 from cxrviewer.analysis.networks import load_network
 from cxrviewer.analysis.packs import find_pack
 from cxrviewer.analysis.preprocess import to_square
@@ -38,6 +40,16 @@ def test_onnx_runtime_can_fold_the_graphs_batch_norms(tmp_path):
     onnxruntime.InferenceSession(folder / "graph.onnx", options)
     folded = onnx.load(tmp_path / "folded.onnx", load_external_data=False)
     assert not {"BatchNormalization", "Cast"} & {node.op_type for node in folded.graph.node}
+
+
+def test_our_densenet_gives_timms_numbers_from_timms_weights():
+    torch.manual_seed(0)
+    theirs = timm.create_model("densenet121", in_chans=1, num_classes=0).eval()
+    ours = create_backbone("densenet121", pretrained=False, levels=0).eval()
+    ours.load_state_dict(theirs.state_dict())
+    # An odd side at each pooling, which drops a row.
+    film = torch.randn(1, 1, 92, 92)
+    torch.testing.assert_close(ours.forward_features(film), theirs.forward_features(film), atol=1e-4, rtol=1e-4)
 
 
 class LogitsOnly(torch.nn.Module):

@@ -97,6 +97,14 @@ def test_any_kind_of_timm_backbone_gives_maps_and_can_be_partly_frozen(backbone,
     assert maps.shape[:2] == (2, 3) and maps.shape[2] == maps.shape[3] > 1 and logits.shape == (2, 3)
 
 
+@pytest.mark.parametrize("drop_path", [0, 0.5])
+def test_blocks_are_dropped_in_training_only(new_run, drop_path):
+    network = new_run(backbone="efficientnet_b0", dropout=0, drop_path=drop_path).network
+    films = 255 * torch.rand(4, 1, 64, 64)
+    assert torch.equal(network.train()(films)[0], network(films)[0]) == (not drop_path)
+    assert torch.equal(network.eval()(films)[0], network(films)[0])
+
+
 @pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
 def test_mixed_precision_stays_near_full(new_run, monkeypatch, precision):
     losses = []

@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -105,3 +106,18 @@ def test_rebalancing_evens_out_age_sex_and_view(random):
     ]
     chances = sampling.balancing_chances(films, ["age", "sex", "view", "findings"])
     assert [chances[group].sum() for group in (ages < 40, female, pa)] == pytest.approx([1 / 3, 0.5, 0.5], abs=0.02)
+
+
+@given(SEEDS, st.integers(0, 4))
+def test_an_epoch_takes_as_many_of_each_patients_films_as_it_may(random, most):
+    patients = [str(patient) for patient in random.geometric(0.2, 60)]
+    offered = np.flatnonzero(random.random(60) < 0.7)
+    chosen = sampling.few_per_patient(offered, patients, most, random)
+    assert len(set(chosen)) == len(chosen) and set(chosen) <= set(offered)
+    had = Counter(patients[film] for film in offered)
+    assert Counter(patients[film] for film in chosen) == {who: min(count, most or count) for who, count in had.items()}
+
+
+def test_every_film_of_a_long_stay_gets_its_turn():
+    epochs = (sampling.few_per_patient(np.arange(9), ["1"] * 9, 3, np.random.default_rng(seed)) for seed in range(20))
+    assert set(np.concatenate(list(epochs))) == set(range(9))

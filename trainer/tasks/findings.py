@@ -41,6 +41,7 @@ class FindingsTask:
         self.labels, self.triage = labels_of(films, self.names), sampling.triage_targets(films)
         self.rates = torch.from_numpy(mean_of_known(self.labels, axis=0)).float().nan_to_num().clamp(1e-3, 1 - 1e-3)
         self.normal = np.array([not film.findings for film in films])
+        self.patients = [film.patient for film in films]
         self.chances = sampling.balancing_chances(films, recipe.rebalance) if recipe.rebalance else None
         boxes = [[film.boxes.get(name, (0, 0, 0, 0)) for name in self.names] for film in films]
         self.boxes = np.array(boxes, np.float32)
@@ -58,9 +59,9 @@ class FindingsTask:
             counts = sum(np.bincount(self.squares["train"][[index]].ravel(), minlength=256) for index in sample)
             mean = np.average(range(256), weights=counts)
             scaling = [float(mean), float(np.average((np.arange(256) - mean) ** 2, weights=counts) ** 0.5)]
-        members = [{"backbone": name, "width": recipe.width, "softening": recipe.softening} for name in recipe.backbone]
+        shared = recipe.model_dump(include={"width", "softening", "drop_path"})
         return {
-            "members": members,
+            "members": [{"backbone": name, **shared} for name in recipe.backbone],
             "labels": len(self.names),
             "size": recipe.input_size,
             "scaling": scaling,
@@ -92,8 +93,11 @@ class FindingsTask:
     def epoch(self, random: np.random.Generator) -> NDArray[np.intp]:
         if self.chances is not None:
             return random.choice(self.film_count, self.film_count, p=self.chances).astype(np.intp)
-        normal = random.permutation(np.flatnonzero(self.normal))
-        chosen = [np.flatnonzero(~self.normal), normal[: round(len(normal) * self.recipe.normal_share)]]
+        normal, abnormal = (
+            sampling.few_per_patient(np.flatnonzero(group), self.patients, self.recipe.films_per_patient, random)
+            for group in (self.normal, ~self.normal)
+        )
+        chosen = [abnormal, normal[: round(len(normal) * self.recipe.normal_share)]]
         if self.recipe.box_weight:
             chosen.append(np.flatnonzero(self.boxes[..., 2].any(1)))
         return random.permutation(np.concatenate(chosen))
