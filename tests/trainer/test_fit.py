@@ -124,3 +124,9 @@ def test_missing_and_unreadable_images_are_listed_before_training(nih, tmp_path,
 def test_an_unknown_backbone_is_named(nih, tmp_path, train):
     status, said = train("fit", "fast", "--data", nih, "--out", tmp_path / "run", backbone="no_such_net")
     assert status == 1 and "no_such_net cannot be built" in said
+
+
+def test_a_setting_that_the_backbone_lacks_is_named(nih, tmp_path, train):
+    settings = {"backbone": "densenet121", "drop_path": 0.1}
+    status, said = train("fit", "fast", "--data", nih, "--out", tmp_path / "run", **settings)
+    assert status == 1 and "densenet121 cannot be built" in said and "drop_path" in said

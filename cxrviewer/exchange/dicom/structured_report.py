@@ -33,10 +33,10 @@ def build(report: Report, source: Source) -> Dataset:
     content = sr.MeasurementReport(
         observation_context=sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, device)),
         procedure_reported=codes.LN.XRUnspecifiedBodyRegion,
-        imaging_measurements=[summary, *_reader_groups(report, source), *_model_groups(report, source)],
+        imaging_measurements=[summary],
     )
     # Never VERIFIED: a signature covers the reader's verdicts, not what the model said.
-    return sr.ComprehensiveSR(
+    document = sr.ComprehensiveSR(
         evidence=[source.image],
         content=content[0],
         is_complete=report.signature is not None,
@@ -44,6 +44,10 @@ def build(report: Report, source: Source) -> Dataset:
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(concepts.OUR_SCHEME, name=OUR_NAME)],
         **new_series(report, 9001, "Second opinion report"),
     )
+    # Added last, since highdicom copies and searches all that it is given: half the time. They cite no other image.
+    groups = [*_reader_groups(report, source), *_model_groups(report, source)]
+    document.ContentSequence[-1].ContentSequence.extend(group[0] for group in groups)
+    return document
 
 
 def _model_groups(report: Report, source: Source) -> Iterator[Group]:
