@@ -99,4 +99,5 @@ def _parser() -> argparse.ArgumentParser:
     ensemble.add_argument("packs", nargs="+", metavar="PACK", help="a pack's id or folder")
     ensemble.add_argument("--id", default="ensemble", help="the new pack's id (default: ensemble)")
     ensemble.add_argument("--description", default="The average of several models", help="for its card")
+    ensemble.add_argument("--smooth-maps", action="store_true", help="blur the maps a little, but not the scores")
     return parser

@@ -54,7 +54,8 @@ def ensemble(options: Namespace) -> None:
     from trainer.ensemble import join
 
     about = {"id": options.id, "description": options.description}
-    print(describe(join(list(map(find_pack, options.packs)), about, _data(options), options.against, options.out)))
+    packs = list(map(find_pack, options.packs))
+    print(describe(join(packs, about, _data(options), options.against, options.out, options.smooth_maps)))
 
 
 def _data(options: Namespace) -> "DataRequest":

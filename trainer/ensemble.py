@@ -17,14 +17,17 @@ from trainer.errors import TrainingError
 from trainer.export import export_network
 
 
-def join(packs: Sequence[Pack], about: Card, request: DataRequest, peer: Path | None, out: Path) -> Pack:
+def join(
+    packs: Sequence[Pack], about: Card, request: DataRequest, peer: Path | None, out: Path, smooth_maps: bool
+) -> Pack:
     refuse_to_overwrite(out)
     first, trainings = packs[0].card, [pack.card["training"] for pack in packs]
     for pack in packs[1:]:
         differing = [key for key in ("size", "scaling", "organs") if _shape(pack)[key] != _shape(packs[0])[key]]
         if differing or pack.card["labels"] != first["labels"]:
             raise TrainingError(f"{packs[0].id} and {pack.id} differ in {', '.join(differing) or 'their findings'}.")
-    architecture = _shape(packs[0]) | {"members": [member for pack in packs for member in _shape(pack)["members"]]}
+    members = [member for pack in packs for member in _shape(pack)["members"]]
+    architecture = _shape(packs[0]) | {"members": members, "smooth_maps": smooth_maps}
     card = about | {
         "task": "findings",
         "known_failures": list(dict.fromkeys(text for pack in packs for text in pack.card["known_failures"])),

@@ -38,6 +38,12 @@ def soften(films: Tensor, deviation: float) -> Tensor:
     return functional.conv2d(functional.conv2d(films, kernel.view(1, 1, 1, -1)), kernel.view(1, 1, -1, 1))
 
 
+def smooth_cells(features: Tensor) -> Tensor:
+    """Each cell shares a quarter with each neighbour, across and then down. The mean stays as it was."""
+    features = functional.pad(features, (1,) * 4, mode="replicate")
+    return functional.avg_pool2d(functional.avg_pool2d(features, 2, stride=1), 2, stride=1)
+
+
 def convolution(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False),
@@ -102,10 +108,11 @@ class FindingNetwork(nn.Module):
         scaling: Scaling = "film",
         dropout: float = 0.0,
         organs: list[int] | None = None,
+        smooth_maps: bool = False,
         pretrained: bool = False,
     ) -> None:
         super().__init__()
-        self.scaling, self.organs = scaling, organs
+        self.scaling, self.organs, self.smooth_maps = scaling, organs, smooth_maps
         built = [Member(**member, size=size, pretrained=pretrained) for member in members]
         channels = sum(member.channels for member in built)
         self.members = nn.ModuleList(built)
@@ -121,7 +128,8 @@ class FindingNetwork(nn.Module):
         parts = [
             part if part.shape[2:] == grid else functional.interpolate(part, grid, mode="bilinear") for part in parts
         ]
-        features = self.dropout(self.joined(torch.cat(parts, dim=1)))
+        features = torch.cat(parts, dim=1)
+        features = self.dropout(self.joined(smooth_cells(features) if self.smooth_maps else features))
         maps, triage = self.head(features), self.triage(features.mean((2, 3)))
         logits = maps.mean((2, 3)) + self.bias
         if self.organs and not self.training:

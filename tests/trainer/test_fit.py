@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from cxrviewer.analysis.analyser import Analyser
 from cxrviewer.analysis.methods import FURTHER_METHODS
@@ -98,6 +99,12 @@ def test_an_ensemble_gives_the_mean_of_its_packs(learned, tmp_path, train):
     answers = [predictor(pack)(square) for pack in (first, second, open_pack(tmp_path / "both"))]
     for one, other, joined in zip(*answers, strict=True):
         np.testing.assert_allclose(joined, (one + other) / 2, atol=5e-3)
+
+    assert train("ensemble", tmp_path / "both", "--smooth-maps", "--data", nih, "--out", tmp_path / "smooth")[0] == 0
+    logits, maps, _ = predictor(open_pack(tmp_path / "smooth"))(square)
+    np.testing.assert_allclose(logits, answers[2][0], atol=5e-3)
+    bell = np.outer([1, 2, 1], [1, 2, 1])[None, None] / 16
+    np.testing.assert_allclose(maps, ndimage.convolve(answers[2][1], bell, mode="nearest"), atol=5e-3)
     assert "differ in size" in train("ensemble", first.folder, "fast", "--data", nih, "--out", tmp_path / "no")[1]
 
 
