@@ -69,14 +69,14 @@ def _analyze(options: argparse.Namespace) -> int:
         return _print_results(batch, pack.card["labels"], options)
 
 
-def _print_results(batch: "Batch", labels: list[str], options: argparse.Namespace) -> int:
+def _print_results(batch: Batch, labels: list[str], options: argparse.Namespace) -> int:
     from collections import Counter
 
     from cxrviewer.exchange.formats import FORMATS
 
     failures = 0
 
-    def counting(results: Iterable["Result"]) -> Iterator["Result"]:
+    def counting(results: Iterable[Result]) -> Iterator[Result]:
         nonlocal failures
         for result in results:
             failures += result.error is not None

@@ -58,7 +58,7 @@ def ensemble(options: Namespace) -> None:
     print(describe(join(packs, about, _data(options), options.against, options.out, options.smooth_maps)))
 
 
-def _data(options: Namespace) -> "DataRequest":
+def _data(options: Namespace) -> DataRequest:
     from trainer.data.held_out import DataRequest
 
     return DataRequest(options.data, _reading(options), options.limit)
@@ -68,7 +68,7 @@ def _reading(options: Namespace) -> Settings:
     return {key: value for key in ("uncertain", "agreement") if (value := getattr(options, key))}
 
 
-def _job(options: Namespace) -> "Job":
+def _job(options: Namespace) -> Job:
     changes: Settings = reduce(overlaid, options.set, {"reading": _reading(options)})
     recipe = load_recipe(options.recipe, changes)
     start = find_pack(options.start) if options.start else None

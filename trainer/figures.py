@@ -58,7 +58,7 @@ class Scored:
     def reaches(self, band: str) -> Array:
         return self.probabilities >= [self.thresholds[name][band] for name in self.names]
 
-    def only(self, names: Sequence[str]) -> "Scored":
+    def only(self, names: Sequence[str]) -> Scored:
         return replace(self, names=names, probabilities=self.probabilities[:, list(map(self.names.index, names))])
 
 
@@ -167,7 +167,7 @@ def comparison(ours: Scored, theirs: Scored) -> dict[str, Any]:
     return {
         "model": theirs.model,
         "mean": row(mean_of_known(ours.aucs), mean_of_known(theirs.aucs), mean_of_known(gaps, axis=1)),
-        "findings": dict(zip(names, map(row, ours.aucs, theirs.aucs, gaps.T), strict=True)),
+        "findings": dict(zip(names, map(row, ours.aucs, theirs.aucs, gaps.T, strict=True), strict=True)),
     }
 
 

@@ -14,7 +14,7 @@ jobs:
     timeout-minutes: 45
     # The oldest release that the package is for. The check makes namespaces and mounts, which takes privilege.
     container:
-      image: python:3.11-bookworm
+      image: python:3.14-bookworm
       options: --privileged
     steps:
       - uses: actions/checkout@v4
@@ -38,7 +38,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: python packaging/build.py
       - name: Install it, and report on the sample film
         run: |
@@ -58,7 +58,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: python packaging/build.py
       - name: Mount it, and report on the sample film
         run: |

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 from cxrviewer.analysis.analyser import Analyser
 from cxrviewer.analysis.devices import GPU_BATCH, Device
@@ -18,8 +17,6 @@ from cxrviewer.imaging import Failed, Found, Location, PassedOver, UnreadableIma
 
 NOTHING_FOUND = "It holds no radiograph."
 MOST_WORKERS = 4
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,9 @@ def share_cores(paths: Sequence[Path]) -> tuple[int, int]:
     return workers, max(1, cores // workers // 2)
 
 
-def ahead(work: Callable[[Item], Done], items: Iterable[Item], workers: int) -> Iterator[tuple[Item, Future[Done]]]:
+def ahead[Item, Done](
+    work: Callable[[Item], Done], items: Iterable[Item], workers: int
+) -> Iterator[tuple[Item, Future[Done]]]:
     """Each item in order, with its work, which threads begin a few items before it is asked for."""
     pending: deque[tuple[Item, Future[Done]]] = deque()
     with ThreadPoolExecutor(workers) as pool:

@@ -46,7 +46,7 @@ class Device:
     def name(self) -> str:
         return (self.gpu or "cpu").upper()
 
-    def runtime(self, pack: Pack, threads: int) -> "DeviceRuntime":
+    def runtime(self, pack: Pack, threads: int) -> DeviceRuntime:
         runtime = DeviceRuntime(pack, threads, self)
         with self._lock:
             self._runtimes.add(runtime)

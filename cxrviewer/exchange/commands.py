@@ -13,7 +13,7 @@ _DICOM_KINDS = ("sr", "sc", "gsps")
 _PATHS = "files, folders, a DICOMDIR or a ZIP"
 
 
-def add_commands(commands: "Commands", model: argparse.ArgumentParser) -> None:
+def add_commands(commands: Commands, model: argparse.ArgumentParser) -> None:
     session = argparse.ArgumentParser(add_help=False, parents=[model])
     session.add_argument("--session", metavar="NAME", help="include this session's reads")
 

@@ -58,7 +58,7 @@ def export(report: Report, kinds: Iterable[str], folder: Path, overwrite: bool =
     return write_files(files, folder, overwrite)
 
 
-def export_view(view: "QImage", report: Report, prior: Analysis | None, folder: Path, overwrite: bool) -> list[Path]:
+def export_view(view: QImage, report: Report, prior: Analysis | None, folder: Path, overwrite: bool) -> list[Path]:
     """A view may show a heatmap, so it takes along the words that the window shows beside it."""
     from cxrviewer.exchange.figure import captioned, to_picture
 

@@ -28,7 +28,7 @@ class Report:
             object.__setattr__(self, "read", Read())
 
     @classmethod
-    def of(cls, shown: Shown | None) -> "Report":
+    def of(cls, shown: Shown | None) -> Report:
         if shown is None or shown.picture is None:
             raise ExportError("There is no film on screen.")
         if shown.analysis is None and not (shown.study.concealed or shown.problem):

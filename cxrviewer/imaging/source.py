@@ -21,6 +21,7 @@ OUR_NAME = "cxrviewer"  # a PNG's Software, or a DICOM object's Manufacturer, wh
 OUR_EXPORT = "The image is an export from cxrviewer, not a film."
 NOT_A_FILE = "This is not an ordinary file."
 _ZIP_ENCRYPTED_FLAG = 0x1
+_READ_AHEAD = 8192  # the default is far more than a header, which is all that a scan needs
 
 
 class Format(Enum):
@@ -66,7 +67,7 @@ def open_source(location: Location) -> Iterator[Source]:
     with explained(), ExitStack() as stack:
         if location.member is None:
             size = _ordinary_file_size(location.path)
-            stream: BinaryIO = stack.enter_context(location.path.open("rb"))
+            stream: BinaryIO = stack.enter_context(location.path.open("rb", _READ_AHEAD))
         else:
             stream, size = _open_member(open_archive(location.path), location.member)
             stack.enter_context(stream)
@@ -106,4 +107,4 @@ def _open_member(archive: ZipFile, name: str) -> tuple[BinaryIO, int]:
         raise UnreadableImage("The ZIP archive is protected by a password. Unpack it first.")
     with explained("The ZIP archive uses a kind of compression that is not supported. Unpack it first."):
         # Buffered, because a step back in a compressed member otherwise inflates it again from the start.
-        return io.BufferedReader(cast(io.RawIOBase, archive.open(member))), member.file_size
+        return io.BufferedReader(cast(io.RawIOBase, archive.open(member)), _READ_AHEAD), member.file_size

@@ -18,7 +18,7 @@ class Window:
     name: str = ""
 
     @classmethod
-    def between(cls, black: float, white: float, name: str = "") -> "Window":
+    def between(cls, black: float, white: float, name: str = "") -> Window:
         """The linear window that takes one value to black and another to white."""
         return cls(float(black + white + 1) / 2, float(white - black + 1), name=name)
 
@@ -30,7 +30,7 @@ class Window:
             return 0.5 + 0.5 * np.tanh(2 * offset)  # the standard's logistic curve, in a form that cannot overflow
         return np.clip(offset + 0.5, 0, 1)
 
-    def linear(self) -> "Window":
+    def linear(self) -> Window:
         """The closest LINEAR window; for a sigmoid, its tangent at the centre."""
         if self.function == "LINEAR":
             return self
@@ -49,7 +49,7 @@ class VoiLut:
     def falls(self) -> bool:
         return bool(self.brightness[-1] < self.brightness[0])
 
-    def rising(self) -> "VoiLut":
+    def rising(self) -> VoiLut:
         return VoiLut(self.first_value, 1 - self.brightness, self.name) if self.falls else self
 
     def apply(self, values: Floats) -> Floats:

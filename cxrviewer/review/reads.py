@@ -34,14 +34,14 @@ class Opinion:
     abnormal: float = 0.0
 
     @classmethod
-    def of(cls, analysis: Analysis) -> "Opinion":
+    def of(cls, analysis: Analysis) -> Opinion:
         if analysis.declined:
             return cls(analysis.model)
         probabilities = {finding.label: round(finding.probability, 4) for finding in analysis.findings}
         flagged = tuple(finding.label for finding in analysis.flags)
         return cls(analysis.model, probabilities, flagged, 1 - analysis.triage["normal"])
 
-    def joined(self, other: "Opinion") -> "Opinion":
+    def joined(self, other: Opinion) -> Opinion:
         """One opinion of two films of a study: whatever either shows."""
         highest = {
             label: max(chance, self.probabilities.get(label, 0)) for label, chance in other.probabilities.items()
@@ -91,14 +91,14 @@ class Read:
         films = self.history[-1].films if self.signed else {}
         return bool(films) and digest not in films
 
-    def mark(self, label: str, present: bool | None) -> "Read":
+    def mark(self, label: str, present: bool | None) -> Read:
         verdicts = {name: verdict for name, verdict in self.verdicts.items() if name != label}
         return self._change(verdicts=verdicts if present is None else {**verdicts, label: present})
 
-    def write(self, note: str) -> "Read":
+    def write(self, note: str) -> Read:
         return self if note == self.note else self._change(note=note)
 
-    def draw(self, id: str, measurement: Measurement | None) -> "Read":
+    def draw(self, id: str, measurement: Measurement | None) -> Read:
         """Add, replace or (with None) remove a measurement."""
         others = tuple(drawn for drawn in self.measurements if drawn.id != id)
         return self._change(measurements=(*others, measurement) if measurement else others)
@@ -109,7 +109,7 @@ class Read:
         reader: str,
         opinion: Opinion | None,
         films: dict[str, bool] | None = None,
-    ) -> "Read":
+    ) -> Read:
         """Signing needs a verdict on every flag: one that was overlooked must not pass for one that was rejected."""
         for label in opinion.flagged if opinion and kind == "signed" else ():
             if label not in self.verdicts:
@@ -118,10 +118,10 @@ class Read:
         revision = Revision(kind, now, reader, self.verdicts, self.note, self.measurements, opinion, films or {})
         return self._change(history=(*self.history, revision), signed=kind == "signed")
 
-    def amend(self) -> "Read":
+    def amend(self) -> Read:
         return replace(self, signed=False)
 
-    def _change(self, **changes: Any) -> "Read":
+    def _change(self, **changes: Any) -> Read:
         if self.signed:
             raise ReviewError("This read is signed. Press E to amend it.")
         return replace(self, **changes)
@@ -130,7 +130,7 @@ class Read:
         return json.dumps(asdict(self))
 
     @classmethod
-    def from_json(cls, text: str) -> "Read":
+    def from_json(cls, text: str) -> Read:
         fields = json.loads(text)
         history = tuple(Revision(**_restored(revision)) for revision in fields["history"])
         return replace(cls(**_restored(fields)), history=history)

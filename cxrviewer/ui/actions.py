@@ -22,10 +22,10 @@ class Action:
     text: str
     keys: str
     """Separated by spaces."""
-    run: Callable[["MainWindow"], object]
+    run: Callable[[MainWindow], object]
     icon: str = ""
     """An action with an icon is on the toolbar."""
-    checked: Callable[["MainWindow"], bool] | None = None
+    checked: Callable[[MainWindow], bool] | None = None
     needs_film: bool = True
     repeats: bool = False
     """Whether holding the key repeats it. Never for one that changes a read."""
@@ -173,7 +173,7 @@ def key_names(action: Action) -> str:
 
 
 class Actions:
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, window: MainWindow) -> None:
         self._window = window
         self._made: dict[str, tuple[Action, QAction]] = {}
         self.toolbar = QToolBar("Tools", movable=False)

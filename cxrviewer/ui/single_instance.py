@@ -76,7 +76,7 @@ class Channel(QObject):
             return
         try:
             paths = [Path(name) for name in json.loads(bytes(socket.readLine().data()))]
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return socket.abort()
         socket.write(_RECEIVED)
         socket.disconnectFromServer()

@@ -112,13 +112,13 @@ class MainWindow(QMainWindow):
         self.desk.all_signed.connect(self._finished)
 
     @cached_property
-    def dialogs(self) -> "Dialogs":
+    def dialogs(self) -> Dialogs:
         from cxrviewer.ui.dialogs.opener import Dialogs
 
         return Dialogs(self, self.station, self.display)
 
     @cached_property
-    def exchange(self) -> "Exchange":
+    def exchange(self) -> Exchange:
         from cxrviewer.ui.exchange import Exchange
 
         return Exchange(self, self.station, self.desk)

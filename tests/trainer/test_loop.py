@@ -32,7 +32,7 @@ def new_run(nih, tmp_path):
 
 
 def same_weights(first, second):
-    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
+    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values(), strict=True))
 
 
 @pytest.mark.parametrize("steps", [2, 4, 8, 9])
@@ -83,7 +83,9 @@ def test_frozen_layers_learn_only_once_unfrozen(new_run, phases, stays):
     watched = backbone.conv_stem.weight, backbone.bn1.running_mean
     before, head = [tensor.clone() for tensor in watched], run.network.head.weight.clone()
     run.train()
-    assert list(map(torch.equal, before, watched)) == [stays] * 2 and not torch.equal(head, run.network.head.weight)
+    assert list(map(torch.equal, before, watched, strict=True)) == [stays] * 2 and not torch.equal(
+        head, run.network.head.weight
+    )
 
 
 @pytest.mark.parametrize("width", [0, 16])

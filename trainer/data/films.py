@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,6 @@ from trainer.errors import TrainingError
 SPLITS = ("train", "val", "test")
 NO_FINDING = "No_Finding"
 AGE_BANDS = {"under 40": (0, 40), "40 to 59": (40, 60), "60 and over": (60, math.inf)}
-Item = TypeVar("Item")
 Box = tuple[float, float, float, float]
 """x, y, width and height, as shares of the film's sides."""
 Labels = Mapping[str, bool]
@@ -30,7 +28,7 @@ class Film:
     labels: Labels
     splits: tuple[str, ...] = SPLITS
     """The splits that its source lets it be in."""
-    age: float = math.nan
+    age: float | None = None
     sex: str = ""
     view: str = ""
     boxes: Mapping[str, Box] = field(default_factory=dict)
@@ -67,7 +65,7 @@ class DataSet:
             if shared := patients[first] & patients[second]:
                 raise TrainingError(f"Patients in both {first} and {second}: {', '.join(sorted(shared))}")
 
-    def limited(self, limit: int | None) -> "DataSet":
+    def limited(self, limit: int | None) -> DataSet:
         return replace(self, splits={split: limited(films, limit) for split, films in self.splits.items()})
 
     def require(self, *splits: str) -> None:
@@ -96,7 +94,7 @@ def _digest(patient: str) -> bytes:
     return hashlib.sha256(patient.encode()).digest()
 
 
-def limited(items: list[Item], limit: int | None) -> list[Item]:
+def limited[Item](items: list[Item], limit: int | None) -> list[Item]:
     """At most `limit` items, spread over the list, whose neighbours tend to be one patient's."""
     return items if limit is None or limit >= len(items) else [items[n * len(items) // limit] for n in range(limit)]
 
@@ -122,7 +120,8 @@ def labels_of(films: Sequence[Film], names: Sequence[str]) -> NDArray[np.float32
 
 def groups_of(films: Sequence[Film]) -> dict[str, dict[str, NDArray[np.bool_]]]:
     """Which films are in each group, for each way of grouping them."""
-    sexes, views, ages = (np.array([getattr(film, name) for film in films]) for name in ("sex", "view", "age"))
+    sexes, views = (np.array([getattr(film, name) for film in films]) for name in ("sex", "view"))
+    ages = np.array([film.age for film in films], float)
     normal = labels_of(films, [NO_FINDING])[:, 0]
     return {
         "sex": {"female": sexes == "F", "male": sexes == "M"},

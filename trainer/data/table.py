@@ -88,7 +88,7 @@ def _film(row: Row, labels: Labels) -> Film:
         patient=" ".join(str(patient or path).casefold().split()).removesuffix(".0"),
         labels=labels,
         splits=(SPLIT_NAMES[plain(row["split"])],) if "split" in row.cells else SPLITS,
-        age=math.nan if age is None else age,
+        age=None if age is None or math.isnan(age) else age,
         sex=(row["sex"] or header.sex)[:1].upper(),
         view=(row["view"] or header.view).upper(),
     )

@@ -48,7 +48,7 @@ def _size(path: Path) -> tuple[int, int] | None:
     try:
         header = pydicom.dcmread(path, specific_tags=["Rows", "Columns"], stop_before_pixels=True, force=True)
         return header.Columns, header.Rows
-    except (OSError, InvalidDicomError, AttributeError, ValueError, EOFError):
+    except OSError, InvalidDicomError, AttributeError, ValueError, EOFError:
         # It is listed with the other unreadable images when the pixels are read.
         return None
 

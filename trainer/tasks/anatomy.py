@@ -98,7 +98,7 @@ class AnatomyTask:
         organs = np.arange(1, 1 + len(ORGANS))[:, None, None, None]
         ours, theirs = enlarge(logits, MASK_SIDE).argmax(1) == organs, self.masks[split] == organs
         dice = 2 * (ours & theirs).sum((2, 3)) / (ours.sum((2, 3)) + theirs.sum((2, 3)))
-        ratios = [anatomy and anatomy.ratio() for anatomy in map(anatomy_of, logits, self.squares[split])]
+        ratios = [anatomy and anatomy.ratio() for anatomy in map(anatomy_of, logits, self.squares[split], strict=True)]
         truth = [self.ratios.get(path.name) for path in self.paths[split]]
         return dice.mean(1), np.array(ratios, dtype=float), np.array(truth, dtype=float)
 

@@ -47,7 +47,7 @@ class GateTask:
         }
         self.film_count = sum(map(len, self.squares["train"].values()))
         self.children = {
-            split: np.array([film.age < ADULT_AGE for film in films]) for split, films in self.films.items()
+            split: np.array([film.age for film in films], float) < ADULT_AGE for split, films in self.films.items()
         }
         self.epoch_films = limit or EPOCH_FILMS
 

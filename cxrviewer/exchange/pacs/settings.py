@@ -54,7 +54,7 @@ class Settings:
             raise PacsError("To receive over TLS, this computer needs a certificate.")
 
     @classmethod
-    def among(cls, preferences: dict[str, Any]) -> "Settings":
+    def among(cls, preferences: dict[str, Any]) -> Settings:
         stored = preferences.get(PREFERENCE) or {}
         nodes = tuple(Node(**known_fields(Node, node)) for node in stored.get("nodes", ()))
         return cls(**known_fields(cls, {**stored, "nodes": nodes}))
@@ -71,10 +71,10 @@ class Settings:
             raise PacsError(f"Choose one of the nodes: {', '.join(node.name for node in self.nodes)}.")
         return matches[0]
 
-    def without(self, name: str) -> "Settings":
+    def without(self, name: str) -> Settings:
         return replace(self, nodes=tuple(node for node in self.nodes if node.name != name))
 
-    def with_node(self, node: Node) -> "Settings":
+    def with_node(self, node: Node) -> Settings:
         return replace(self, nodes=(*self.without(node.name).nodes, node))
 
 

@@ -82,6 +82,6 @@ def as_16_bit(value: int, signed: bool) -> int:
 def _number(value: Any) -> float:
     try:
         result = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan
     return result if abs(result) < 1e15 else math.nan

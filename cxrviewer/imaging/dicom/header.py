@@ -22,6 +22,7 @@ UNDEFINED_LENGTH = 0xFFFFFFFF
 FLOAT_PIXEL_TAGS = {0x7FE00008: "FloatPixelData", 0x7FE00009: "DoubleFloatPixelData"}
 _PIXEL_TAG = 0x7FE00010
 _MAX_EMPTY_READS = 1000
+_DEFLATED_CHUNK = 8192  # a chunk may inflate a thousandfold
 _BYTES_PER_ELEMENT = 100  # about what parsing even an empty one takes in memory
 
 
@@ -119,7 +120,7 @@ class _Inflated(io.BytesIO):
         start = self.tell()
         self.seek(0, io.SEEK_END)
         while self.tell() < start + count and not self._inflater.eof:
-            if not (chunk := self._deflated.read(io.DEFAULT_BUFFER_SIZE)):
+            if not (chunk := self._deflated.read(_DEFLATED_CHUNK)):
                 raise UnreadableImage(CUT_SHORT)
             self.write(self._inflater.decompress(chunk))
             check_file_size(self.tell())

@@ -39,7 +39,7 @@ class Layout:
     photometric: str
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Layout":
+    def of(cls, dataset: Dataset) -> Layout:
         allocated = integer(dataset, "BitsAllocated") or 0
         channels = integer(dataset, "SamplesPerPixel") or 1
         if allocated not in (1, 8, 16, 32, 64) or channels not in (1, 3):

@@ -21,7 +21,7 @@ class Errands:
         self._lane = Lane(name, post, threads)
         self._links: WeakSet[Link] = WeakSet()
 
-    def adopt(self, link: "Link") -> "Link":
+    def adopt(self, link: Link) -> Link:
         """Have `close` cancel it."""
         self._links.add(link)
         return link

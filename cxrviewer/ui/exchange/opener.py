@@ -29,12 +29,12 @@ Write = Callable[[Path, bool], list[Path]]
 
 
 class Exchange:
-    def __init__(self, window: "MainWindow", station: Workstation, desk: Desk) -> None:
+    def __init__(self, window: MainWindow, station: Workstation, desk: Desk) -> None:
         self._window, self._station, self._desk = window, station, desk
         self._exports = Errands("export", station.post)
 
     @cached_property
-    def pacs(self) -> "PacsDesk":
+    def pacs(self) -> PacsDesk:
         from cxrviewer.ui.exchange.pacs_desk import PacsDesk  # an export need not wait for pynetdicom
 
         return PacsDesk(self._window, self._station)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class PacsDesk:
-    def __init__(self, window: "MainWindow", station: Workstation) -> None:
+    def __init__(self, window: MainWindow, station: Workstation) -> None:
         self._window, self._station = window, station
         self._errands = Errands("pacs", station.post, threads=3)
         self.intake = Intake(window, station)
