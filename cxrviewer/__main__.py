@@ -1,6 +1,6 @@
 import sys
 
-from cxrviewer.cli import main
+from cxrviewer.cli.dispatch import main
 
 if getattr(sys, "frozen", False):
     from multiprocessing import freeze_support

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from cxrviewer.analysis.torch_process import has_torch
+from cxrviewer.analysis.runtimes.torch_process import has_torch
 
 Entry = tuple[str, str, str]
 """PyInstaller's record of a file: its name in the bundle, its source and its kind."""
@@ -11,7 +11,7 @@ Entry = tuple[str, str, str]
 IS_GPU_EDITION = has_torch()
 NAME = "cxrviewer-gpu" if IS_GPU_EDITION else "cxrviewer"
 # The torch process imports this by name.
-TORCH_MODULES = ["cxrviewer.analysis.on_torch"] if IS_GPU_EDITION else []
+TORCH_MODULES = ["cxrviewer.analysis.runtimes.on_torch"] if IS_GPU_EDITION else []
 # Loaded by path, so that PyInstaller finds no link to them.
 TORCH_LIBRARIES = {"torchvision": ["*.so", "*.pyd"], "nvidia": ["libnvrtc-builtins*"]} if IS_GPU_EDITION else {}
 

@@ -9,7 +9,7 @@ from hypothesis import settings
 from PIL import Image
 
 from cxrviewer import SAMPLE_FILM
-from cxrviewer.analysis.packs import BUNDLED
+from cxrviewer.analysis.packs.loading import BUNDLED
 from cxrviewer.imaging import Location, read_radiograph
 from tests.stand_in_gpu import StandInGpu
 

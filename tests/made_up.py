@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cxrviewer.analysis.findings import NIH_FINDINGS
+from cxrviewer.analysis.maps.zones import Zone
 from cxrviewer.analysis.results import Analysis, Finding
+from cxrviewer.analysis.vocabulary import term_for, usual_labels
 from tests.imaging.builders import deepen, dicom, full_window, phantom, write
 
 HOT_SPOT = (3.5 / 16, 11.5 / 16)
@@ -15,18 +16,20 @@ HOT_SPOT = (3.5 / 16, 11.5 / 16)
 def finding(label, probability):
     evidence = np.zeros((16, 16), np.uint8)
     evidence[10:13, 2:5], evidence[11, 3] = 160, 255
-    return Finding(label, probability, 0.05, 0.2, (50, 200), (30, 180, 45, 50), "right lower", evidence)
+    return Finding(
+        term_for(label), probability, 0.05, 0.2, (50, 200), (30, 180, 45, 50), Zone("right", "lower"), evidence
+    )
 
 
 def analysis(flags=(), model="default", **fields):
-    chances = dict.fromkeys(NIH_FINDINGS, 0.01) | {label: 0.8 - 0.1 * n for n, label in enumerate(flags)}
+    chances = dict.fromkeys(usual_labels(), 0.01) | {label: 0.8 - 0.1 * n for n, label in enumerate(flags)}
     findings = sorted((finding(*pair) for pair in chances.items()), key=lambda each: each.concern, reverse=True)
     triage = (
         {"normal": 0.3 / len(flags), "lung": 0.6, "heart": 0.1}
         if flags
         else {"normal": 0.9, "lung": 0.08, "heart": 0.02}
     )
-    ratio = {"ctr": 0.5, "ctr_points": ((80, 200), (180, 200), (20, 220), (220, 220))}
+    ratio = {"ctr": 0.5, "ctr_points": ((80.0, 200.0), (180.0, 200.0), (20.0, 220.0), (220.0, 220.0))}
     return Analysis(model, findings=tuple(findings), triage=triage, **ratio | fields)
 
 
@@ -43,7 +46,7 @@ class ScriptedAnalyser:
     def analyse(self, rendering, metadata, force=False):
         self.calls += 1
         time.sleep(self.delay)
-        flags = [word for word in metadata.description.split() if word in NIH_FINDINGS]
+        flags = [word for word in metadata.description.split() if word in usual_labels()]
         declined = "This looks like a lateral view." if metadata.view == "LL" else None
         if declined and not force:
             return Analysis("default", declined)

@@ -2,8 +2,8 @@
 
 import threading
 
-from cxrviewer.analysis import devices
-from cxrviewer.analysis.torch_process import TorchProcess
+from cxrviewer.analysis.runtimes import devices
+from cxrviewer.analysis.runtimes.torch_process import TorchProcess
 
 
 class StandInGpu:
@@ -13,7 +13,7 @@ class StandInGpu:
         in_its_process = TorchProcess.call
 
         def in_this_process(process, function, *arguments):
-            from cxrviewer.analysis import on_torch
+            from cxrviewer.analysis.runtimes import on_torch
 
             return getattr(on_torch, function)(*arguments)
 

@@ -11,9 +11,9 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from cxrviewer import SAMPLE_FILM, __version__
-from cxrviewer.analysis.findings import NIH_FINDINGS
-from cxrviewer.analysis.packs import WEIGHTS, find_pack
-from cxrviewer.cli import main
+from cxrviewer.analysis.packs.loading import WEIGHTS, find_pack
+from cxrviewer.analysis.vocabulary import usual_labels
+from cxrviewer.cli.dispatch import main
 from cxrviewer.imaging import Location, read_radiograph
 from trainer.data import read_data
 from trainer.recipe import Reading
@@ -49,7 +49,7 @@ def test_a_bad_file_is_named_and_the_batch_goes_on(run, folder, chest):
     assert (status, cut["status"], film["status"], blank["status"]) == (1, "error", "ok", "declined")
     assert cut["reason"] and blank["reason"] and not cut["findings"] and not blank["findings"]
     assert (film["height"], film["width"], film["reason"], film["model"]) == (*chest.shape, None, "default")
-    assert sorted(film["findings"]) == list(NIH_FINDINGS)
+    assert sorted(film["findings"]) == list(usual_labels())
     for finding in film["findings"].values():
         (x, y, width, height), peak = finding["box"], finding["peak"]
         assert 0 <= x <= peak[0] < x + width <= film["width"] and 0 <= y <= peak[1] < y + height <= film["height"]
@@ -126,7 +126,7 @@ def test_render_says_why_not(run, folder, name, finding, cause):
 
 def test_models_lists_each_packs_figures(run):
     status, output, _ = run("models")
-    assert status == 0 and f"{find_pack('default').card['test']['mean_auc']:.3f}" in output
+    assert status == 0 and f"{find_pack('default').card.test['mean_auc']:.3f}" in output
     assert "gate:" in output and "anatomy:" in output
 
 
@@ -137,7 +137,8 @@ def test_version(capsys):
 
 
 def test_analysis_needs_no_torch_or_qt_and_leaves_no_telemetry(tmp_path):
-    script = "import sys, cxrviewer.cli as c; c.main(sys.argv[1:]); print({'torch', 'PySide6'} & set(sys.modules))"
+    script = "import sys, cxrviewer.cli.dispatch as c; c.main(sys.argv[1:]);"
+    script += "print({'torch', 'PySide6'} & set(sys.modules))"
     command = [sys.executable, "-c", script, "analyze", SAMPLE_FILM]
     output = subprocess.run(command, env={"HOME": str(tmp_path)}, capture_output=True, text=True, check=True).stdout
     assert "Mass" in output and output.endswith("set()\n")
@@ -147,7 +148,7 @@ def test_analysis_needs_no_torch_or_qt_and_leaves_no_telemetry(tmp_path):
 def test_the_test_list_reproduces_the_cards_auc(run, shared_data):
     films = read_data([shared_data / "nih"], Reading()).splits["test"]
     records = lines(run("analyze", *(film.path for film in films), "--format", "jsonl", "--force")[1])
-    labels = [[label in film.findings for label in NIH_FINDINGS] for film in films]
-    scores = [[record["findings"][label]["probability"] for label in NIH_FINDINGS] for record in records]
-    assert roc_auc_score(labels, scores) == pytest.approx(find_pack("default").card["test"]["mean_auc"], abs=0.001)
+    labels = [[label in film.findings for label in usual_labels()] for film in films]
+    scores = [[record["findings"][label]["probability"] for label in usual_labels()] for record in records]
+    assert roc_auc_score(labels, scores) == pytest.approx(find_pack("default").card.test["mean_auc"], abs=0.001)
     assert np.mean([record["forced"] for record in records]) < 0.01

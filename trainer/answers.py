@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from cxrviewer.analysis import heatmaps
-from cxrviewer.analysis.packs import Pack
+from cxrviewer.analysis.maps import heatmaps
+from cxrviewer.analysis.packs.loading import Pack
 from cxrviewer.analysis.preprocess import Greys
-from cxrviewer.analysis.runtime import Floats, OnnxRuntime
+from cxrviewer.analysis.runtimes.on_cpu import Floats, OnnxRuntime
 from trainer.data.films import Box, Film
 from trainer.data.squares import Squares
 

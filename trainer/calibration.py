@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from cxrviewer.analysis.calibration import finding_probabilities
-from cxrviewer.analysis.findings import NIH_FINDINGS
+from cxrviewer.analysis.probabilities import finding_probabilities
 from trainer.answers import Answers
 from trainer.data.films import NO_FINDING, DataSet, Film, labels_of
+from trainer.data.label_names import NIH_FINDINGS
 from trainer.metrics import Array
 from trainer.sampling import population_rates, population_weights, triage_targets
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cxrviewer.analysis.packs import CARD, Pack, card_checksum
+from cxrviewer.analysis.packs.loading import CARD, Pack, card_checksum
 from trainer import figures
 from trainer.answers import Answers, Predict, answer
 from trainer.calibration import calibrate

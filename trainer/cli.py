@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cxrviewer import __version__
-from cxrviewer.analysis.packs import ModelError
+from cxrviewer.analysis.packs.loading import ModelError
 from trainer.errors import TrainingError
 
 

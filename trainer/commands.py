@@ -6,8 +6,8 @@ from argparse import Namespace
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from cxrviewer.analysis.cards import describe
-from cxrviewer.analysis.packs import find_pack
+from cxrviewer.analysis.packs.card_text import describe
+from cxrviewer.analysis.packs.loading import find_pack
 from trainer.errors import TrainingError
 from trainer.recipe import Settings, built_in_recipes, load_recipe, overlaid
 

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from cxrviewer.analysis.networks import FindingNetwork, load_network
-from cxrviewer.analysis.packs import Pack
+from cxrviewer.analysis.networks.definitions import FindingNetwork, load_network
+from cxrviewer.analysis.packs.loading import Pack
 from trainer.answers import predictor
 from trainer.cards import Card, measured_findings, refuse_to_overwrite, split_squares, write_card
 from trainer.data.held_out import MOST_FOR_CALIBRATING, DataRequest

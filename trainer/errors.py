@@ -1,7 +1,9 @@
 import sys
 
+from cxrviewer.errors import UserError
 
-class TrainingError(Exception):
+
+class TrainingError(UserError):
     """A command cannot go on; the text says why."""
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from cxrviewer.analysis.packs import Pack, find_pack
+from cxrviewer.analysis.packs.loading import Pack, find_pack
 from trainer import figures
 from trainer.answers import Answers, answer, predictor
 from trainer.data.films import SPLITS, DataSet, Film

@@ -13,7 +13,7 @@ from onnxscript import optimizer, rewriter
 from onnxscript.rewriter.rules.common import remove_optional_bias_from_conv_rule
 from torch import nn
 
-from cxrviewer.analysis.packs import FORMAT_VERSION, GRAPH, WEIGHTS, file_checksum
+from cxrviewer.analysis.packs.loading import FORMAT_VERSION, GRAPH, WEIGHTS, file_checksum
 from cxrviewer.analysis.preprocess import PREPROCESSING
 from trainer.errors import TrainingError
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from cxrviewer.analysis.calibration import finding_probabilities, triage_probabilities
+from cxrviewer.analysis.probabilities import finding_probabilities, triage_probabilities
 from trainer import metrics
 from trainer.answers import Answers
 from trainer.calibration import fit_thresholds

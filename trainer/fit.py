@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cxrviewer.analysis.packs import Pack
+from cxrviewer.analysis.packs.loading import Pack
 from trainer.answers import predictor
 from trainer.cards import refuse_to_overwrite, write_card
 from trainer.checkpoint import CHECKPOINT, Checkpoint

@@ -12,9 +12,9 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from cxrviewer.analysis.networks import NETWORKS
+from cxrviewer.analysis.networks.definitions import NETWORKS
 from cxrviewer.analysis.preprocess import Greys
-from cxrviewer.analysis.runtime import Floats
+from cxrviewer.analysis.runtimes.on_cpu import Floats
 from trainer.augment import as_batch
 from trainer.checkpoint import Checkpoint, Progress, restore
 from trainer.errors import Diverged, TrainingError

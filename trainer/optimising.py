@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from cxrviewer.analysis.backbones import stages
+from cxrviewer.analysis.networks.backbones import stages
 from trainer.errors import TrainingError
 from trainer.recipe import Recipe
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
-from cxrviewer.analysis.findings import plain_name
+from cxrviewer.analysis.vocabulary import plain_name
 from trainer import metrics
 from trainer.evaluation import Evaluation
 from trainer.figures import Scored

@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cxrviewer.analysis.findings import plain_name
-from cxrviewer.analysis.packs import GRAPH, WEIGHTS, Pack
+from cxrviewer.analysis.packs.loading import GRAPH, WEIGHTS, Pack
+from cxrviewer.analysis.vocabulary import plain_name
 from trainer.answers import predictor
 from trainer.calibration import FEWEST_CASES, too_few
 from trainer.cards import measured_findings, refuse_to_overwrite, split_squares, write_card

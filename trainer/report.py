@@ -10,8 +10,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from cxrviewer.analysis.cards import figure_lines, figure_texts, with_interval
-from cxrviewer.analysis.findings import plain_name
+from cxrviewer.analysis.packs.card_text import figure_lines, figure_texts, with_interval
+from cxrviewer.analysis.vocabulary import plain_name
 from trainer import figures
 from trainer.data.films import groups_of
 from trainer.evaluation import Evaluation

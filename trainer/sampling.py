@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cxrviewer.analysis.findings import FINDINGS, HEART_FINDINGS, TRIAGE_CLASSES
+from cxrviewer.analysis.vocabulary import TRIAGE_CLASSES, term_for
 from trainer.data.films import NO_FINDING, DataSet, Film, groups_of, label_matrix, labels_of
+from trainer.data.label_names import FINDINGS
 from trainer.metrics import Array, mean_of_known, rake
 
 MOST_REPEATS = 5
@@ -48,7 +49,7 @@ def few_per_patient(
 
 
 def organ_of(finding: str) -> int:
-    return TRIAGE_CLASSES.index("heart" if finding in HEART_FINDINGS else "lung")
+    return TRIAGE_CLASSES.index(term_for(finding).organ)
 
 
 def triage_targets(films: Sequence[Film]) -> Array:

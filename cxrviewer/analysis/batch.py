@@ -9,10 +9,10 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from cxrviewer.analysis.analyser import Analyser
-from cxrviewer.analysis.devices import GPU_BATCH, Device
-from cxrviewer.analysis.packs import ModelError, Pack
+from cxrviewer.analysis.packs.loading import ModelError, Pack
+from cxrviewer.analysis.pipeline import Analyser
 from cxrviewer.analysis.results import Analysis
+from cxrviewer.analysis.runtimes.devices import GPU_BATCH, Device
 from cxrviewer.imaging import Failed, Found, Location, PassedOver, UnreadableImage, read_radiograph, scan
 
 NOTHING_FOUND = "It holds no radiograph."

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cxrviewer.analysis.packs.card import GateThresholds
 from cxrviewer.analysis.preprocess import Greys, to_square
-from cxrviewer.analysis.runtime import Runtime, sigmoid, softmax
+from cxrviewer.analysis.runtimes.on_cpu import Runtime, sigmoid, softmax
 
 KINDS = ("frontal", "lateral", "other")
 TRAITS = ("negative", "mirrored", "child", "ap")
@@ -31,7 +32,7 @@ class Look:
 
 
 class Gate:
-    def __init__(self, input_size: int, thresholds: dict[str, float], runtime: Runtime) -> None:
+    def __init__(self, input_size: int, thresholds: GateThresholds, runtime: Runtime) -> None:
         self._size = input_size
         self._thresholds = thresholds
         self._runtime = runtime
@@ -55,7 +56,9 @@ class Gate:
         kind, turns, traits = self._runtime(small)
         frontal, lateral, other = softmax(kind)
         seen = frozenset(
-            name for name, chance in zip(TRAITS, sigmoid(traits), strict=True) if chance >= self._thresholds[name]
+            name
+            for name, chance in zip(TRAITS, sigmoid(traits), strict=True)
+            if chance >= getattr(self._thresholds, name)
         )
-        name = "frontal" if frontal >= self._thresholds["frontal"] else "lateral" if lateral > other else "other"
+        name = "frontal" if frontal >= self._thresholds.frontal else "lateral" if lateral > other else "other"
         return Look(name, float(frontal), int(turns.argmax()), seen)

@@ -1,7 +1,6 @@
 """The models' answers in words, the same in the window, the terminal and reports."""
 
-from cxrviewer.analysis.findings import HEART_FINDINGS
-from cxrviewer.analysis.packs import Pack
+from cxrviewer.analysis.packs.loading import Pack
 from cxrviewer.analysis.results import Analysis, Finding
 
 FORCED = "Analysed on request although declined, so the scores may mean nothing."
@@ -14,19 +13,19 @@ def summary(analysis: Analysis) -> str:
     """One line. Flags come before triage, so that it never hides a finding, and it never says "normal"."""
     if analysis.declined:
         return "Declined, analysed anyway" if analysis.findings else "Not analysed"
-    organs = {"heart" if finding.label in HEART_FINDINGS else "lung" for finding in analysis.flags}
+    organs = {finding.term.organ for finding in analysis.flags}
     if len(organs) == 2:
         return "Lung and heart findings flagged"
     if organs:
         return f"{organs.pop().capitalize()} finding{'s' * (len(analysis.flags) > 1)} flagged"
-    if 1 - analysis.triage["normal"] < DOUBTFUL_FROM:
+    if analysis.abnormal < DOUBTFUL_FROM:
         return "Nothing flagged"
     organ = "lung" if analysis.triage["lung"] >= analysis.triage["heart"] else "heart"
     return f"No flag, but a {organ} finding is possible"
 
 
 def no_flag_warning(pack: Pack) -> str:
-    caught = pack.card["test"]["abnormal_films_flagged"]
+    caught = pack.card.test["abnormal_films_flagged"]
     measured = "" if caught is None else f" In testing, {1 - caught:.0%} of abnormal films had none."
     return f"No flag does not mean normal.{measured}"
 
@@ -45,7 +44,7 @@ def ratio_text(ratio: float, ap: bool) -> str:
 def explanation(finding: Finding, pack: Pack) -> str:
     """What a bar means, by how this model did on its test films."""
     sentence = f"{finding.name}: {finding.percent}, {finding.band}. Flags start at {finding.flagged_from:.0%}."
-    figures = pack.card["test"]["findings"][finding.label]
+    figures = pack.card.test["findings"][finding.label]
     if None in (figures["sensitivity"], figures["specificity"]):
         return f"{sentence} The test films were too few to say how far to trust that."
     right = (

@@ -1,10 +1,15 @@
 """What the models say about one film. Positions are in the pixels of its default rendering."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from cxrviewer.analysis.findings import plain_name
-from cxrviewer.analysis.heatmaps import Evidence
+import msgspec
+import numpy as np
+
+from cxrviewer.analysis.maps.heatmaps import Evidence
+from cxrviewer.analysis.maps.zones import Zone
+from cxrviewer.analysis.vocabulary import Term
 
 Band = Literal["unlikely", "possible", "flagged"]
 BANDS: tuple[Band, ...] = ("unlikely", "possible", "flagged")
@@ -13,18 +18,22 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    label: str
+    term: Term
     probability: float
     possible_from: float
     flagged_from: float
     peak: tuple[int, int]
     box: tuple[int, int, int, int]
-    zone: str | None
+    zone: Zone | None
     evidence: Evidence
 
     @property
+    def label(self) -> str:
+        return self.term.label
+
+    @property
     def name(self) -> str:
-        return plain_name(self.label)
+        return self.term.name
 
     @property
     def band(self) -> Band:
@@ -58,8 +67,26 @@ class Analysis:
     notices: tuple[str, ...] = ()
 
     @property
+    def abnormal(self) -> float:
+        """The chance that the film is abnormal. Only an analysis with findings has one."""
+        return 1 - self.triage["normal"]
+
+    @property
     def flags(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.band == "flagged"]
 
     def finding(self, label: str) -> Finding | None:
         return next((finding for finding in self.findings if finding.label == label), None)
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self, enc_hook=lambda evidence: evidence.tobytes().hex()).decode()
+
+    @staticmethod
+    def from_json(text: str) -> Analysis:
+        """Raises msgspec.DecodeError for what another release wrote differently."""
+        return msgspec.json.decode(text, type=Analysis, dec_hook=_evidence_from_hex)
+
+
+def _evidence_from_hex(kind: Any, text: str) -> Evidence:
+    cells = np.frombuffer(bytes.fromhex(text), np.uint8)
+    return cells.reshape(math.isqrt(len(cells)), -1)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from cxrviewer.analysis import phrases
 from cxrviewer.analysis.results import Analysis
-from cxrviewer.exchange import wording
-from cxrviewer.exchange.draft import draft, heading
-from cxrviewer.exchange.files import ExportError, write_whole
+from cxrviewer.errors import UserError
 from cxrviewer.exchange.png import png_bytes
-from cxrviewer.exchange.report import Report
+from cxrviewer.exchange.report import wording
+from cxrviewer.exchange.report.content import Report
+from cxrviewer.exchange.report.draft import draft, heading
 from cxrviewer.exchange.tables import session_csv
+from cxrviewer.files import write_whole
 from cxrviewer.review.worklist import Study
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ DICOM_KINDS = {"sr": "Structured Report", "sc": "Secondary Capture", "gsps": "Pr
 _LONGEST_STEM = 40
 
 
-class AlreadyThere(ExportError):
+class AlreadyThere(UserError):
     def __init__(self, paths: list[Path]) -> None:
         super().__init__(f"{paths[0]} already exists.")
         self.paths = paths
@@ -45,7 +46,7 @@ def export(report: Report, kinds: Iterable[str], folder: Path, overwrite: bool =
         if kind == "text":
             files[f"{stem}.txt"] = f"{heading(report)}\n\n{draft(report)}".encode("utf-8", "backslashreplace")
         elif kind == "pdf":
-            from cxrviewer.exchange.pdf import pdf_bytes
+            from cxrviewer.exchange.report.pdf import pdf_bytes
 
             files[f"{stem}.pdf"] = pdf_bytes(report)
         else:
@@ -60,7 +61,7 @@ def export(report: Report, kinds: Iterable[str], folder: Path, overwrite: bool =
 
 def export_view(view: QImage, report: Report, prior: Analysis | None, folder: Path, overwrite: bool) -> list[Path]:
     """A view may show a heatmap, so it takes along the words that the window shows beside it."""
-    from cxrviewer.exchange.figure import captioned, to_picture
+    from cxrviewer.exchange.report.figure import captioned, to_picture
 
     lines = wording.caption(report) + [f"Prior: {caution}" for caution in (phrases.cautions(prior) if prior else ())]
     content = png_bytes(to_picture(captioned(view, lines)))
@@ -79,7 +80,7 @@ def write_files(files: dict[str, bytes], folder: Path, overwrite: bool) -> list[
         folder.mkdir(parents=True, exist_ok=True)
         taken = [path for path in paths if path.exists()]
     except OSError as error:
-        raise ExportError(f"The folder {folder} cannot be used: {error.strerror}.") from error
+        raise UserError(f"The folder {folder} cannot be used: {error.strerror}.") from error
     if taken and not overwrite:
         raise AlreadyThere(taken)
     for path, content in zip(paths, files.values(), strict=True):

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cxrviewer.analysis.findings import NIH_FINDINGS
-from cxrviewer.exchange.files import ExportError
+from cxrviewer.analysis.vocabulary import usual_labels
+from cxrviewer.errors import UserError
 from cxrviewer.exchange.spreadsheet import csv_line
-from cxrviewer.review.reads import Read
-from cxrviewer.review.store import StudyLabel
+from cxrviewer.review.reads.read import Read
+from cxrviewer.review.storage.store import StudyLabel
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ def training_labels(reads: dict[str, tuple[StudyLabel, Read]]) -> Labels:
     for label, revision in signed:
         paths = [path for path, digest in label.paths.items() if revision.films.get(digest) and Path(path).is_file()]
         left_out += not paths
-        marks = [int(finding in revision.present) for finding in NIH_FINDINGS]
+        marks = [int(finding in revision.present) for finding in usual_labels()]
         lines += [csv_line([path, f"p{label.patient_key}", *marks]) for path in paths]
     reasons = "no frontal film was analysed, or the film has moved or is inside a ZIP"
     if not lines:
-        raise ExportError(f"There is nothing to export: {reasons if signed else 'no read is signed'}.")
+        raise UserError(f"There is nothing to export: {reasons if signed else 'no read is signed'}.")
     account = f"Exported {len(lines)} films." + (f" Left out {left_out} signed studies: {reasons}." if left_out else "")
-    content = "".join([csv_line(["path", "patient", *NIH_FINDINGS]), *lines])
+    content = "".join([csv_line(["path", "patient", *usual_labels()]), *lines])
     return Labels(content.encode("utf-8-sig", "surrogateescape"), account)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from cxrviewer.analysis.batch import Result
-from cxrviewer.exchange.formats import as_csv
+from cxrviewer.cli.formats import as_csv
 from cxrviewer.exchange.spreadsheet import csv_line
 from cxrviewer.imaging import Location
-from cxrviewer.review.reads import Opinion
+from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.worklist import Study
 
 _READ_COLUMNS = ("state", "signed_by", "reader_present", "reader_absent", "blind_present", "measurements", "note")
@@ -50,10 +50,10 @@ def session_csv(studies: Sequence[Study], identity: bool) -> bytes:
     return _encoded(lines)
 
 
-def _opinion(study: Study) -> Opinion:
+def _opinion(study: Study) -> StudySummary:
     """A signed read goes with the opinion that the reader saw, whichever model is chosen now."""
     signature = study.read.latest("signed") if study.read.signed else None
-    return (signature.opinion if signature else study.opinion) or Opinion("")
+    return (signature.opinion if signature else study.opinion) or StudySummary("")
 
 
 def _encoded(lines: Iterable[str]) -> bytes:

@@ -5,13 +5,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cxrviewer.errors import UserError
+
 CUT_SHORT = "The file is cut short: part of the image is missing."
 DAMAGED = "The file is damaged and cannot be read."
 DAMAGED_PIXELS = "The compressed image data is damaged or cut short."
 UNKNOWN_POLARITY = "The file does not say whether it is a positive or a negative, so it is not shown."
 
 
-class UnreadableImage(Exception):
+class UnreadableImage(UserError):
     """A file cannot be shown. The message is a sentence for the reader, without path or patient details."""
 
 

@@ -7,11 +7,11 @@ from datetime import date, datetime, time
 from functools import reduce
 from typing import Any
 
-from cxrviewer.analysis.analyser import LATERAL_VIEWS
+from cxrviewer.analysis.pipeline import LATERAL_VIEWS
 from cxrviewer.imaging import Location, Metadata
-from cxrviewer.review.cache import Glimpse
-from cxrviewer.review.reads import Opinion, Read
-from cxrviewer.review.store import StudyLabel
+from cxrviewer.review.reads.read import Read, StudySummary
+from cxrviewer.review.storage.result_cache import FilmSummary
+from cxrviewer.review.storage.store import StudyLabel
 
 
 def digest_of(*parts: object) -> str:
@@ -31,7 +31,7 @@ class Film:
     stamp: str = ""
     """Changes whenever the file does."""
     error: str | None = None
-    glimpse: Glimpse | None = None
+    glimpse: FilmSummary | None = None
 
 
 @dataclass(eq=False)
@@ -100,7 +100,7 @@ class Study:
     def awaits_analysis(self) -> bool:
         return any(not (film.glimpse or film.error) for film in self.films)
 
-    def true_opinion(self) -> Opinion | None:
+    def true_opinion(self) -> StudySummary | None:
         """Concealed or not: for the record, never for the screen."""
         opinions = []
         for film in self.films:
@@ -108,10 +108,10 @@ class Study:
                 opinions.append(film.glimpse.opinion)
             elif not film.error:
                 return None
-        return reduce(Opinion.joined, opinions) if opinions else None
+        return reduce(StudySummary.joined, opinions) if opinions else None
 
     @property
-    def opinion(self) -> Opinion | None:
+    def opinion(self) -> StudySummary | None:
         return None if self.concealed else self.true_opinion()
 
     def add(self, film: Film) -> None:
@@ -137,7 +137,7 @@ ANY_FLAG = "any flag"
 
 
 @dataclass(frozen=True)
-class View:
+class WorklistFilter:
     """Which studies are listed, and how. The default hides nothing."""
 
     search: str = ""

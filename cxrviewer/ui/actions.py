@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QToolBar
 
 from cxrviewer import SAMPLE_FILM
-from cxrviewer.analysis.methods import METHODS
+from cxrviewer.analysis.maps.methods import METHODS
 from cxrviewer.ui.theme import icon
 
 if TYPE_CHECKING:

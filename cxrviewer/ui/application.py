@@ -10,9 +10,9 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
-from cxrviewer.review.database import Database, StorageError
-from cxrviewer.review.store import Store, default_path
-from cxrviewer.review.workstation import Workstation
+from cxrviewer.review.state.viewer_model import ViewerModel
+from cxrviewer.review.storage.database import Database, StorageError
+from cxrviewer.review.storage.store import Store, default_path
 from cxrviewer.ui.crashes import report_crashes
 from cxrviewer.ui.single_instance import Arrivals, Channel, channel_address
 from cxrviewer.ui.theme import apply_theme
@@ -51,9 +51,9 @@ def open_window(paths: Sequence[Path]) -> MainWindow:
     """With a store that cannot be opened, films can still be seen; the window says that reads cannot be kept."""
     post, trouble = Postbox().post, None
     try:
-        station = Workstation(Store(Database(default_path())), post)
+        station = ViewerModel(Store(Database(default_path())), post)
     except StorageError as error:
-        station, trouble = Workstation(Store(Database(None)), post), error
+        station, trouble = ViewerModel(Store(Database(None)), post), error
     window = MainWindow(station)
     if paths:
         station.open(paths)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from cxrviewer.analysis.methods import OWN_METHOD
-from cxrviewer.analysis.overlay import DEFAULT_OPACITY
-from cxrviewer.review.lanes import Event
-from cxrviewer.review.measurements import Kind
+from cxrviewer.analysis.maps.methods import OWN_METHOD
+from cxrviewer.analysis.maps.overlay import DEFAULT_OPACITY
+from cxrviewer.review.reads.measurements import Kind
+from cxrviewer.review.worker import Event
 
 REMEMBERED = ("opacity", "contour", "all_flags", "organs", "other_view", "hide_identity")
 

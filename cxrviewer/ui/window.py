@@ -10,26 +10,26 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QImage, QTex
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 
 from cxrviewer import INTENDED_USE
-from cxrviewer.analysis.methods import METHODS, OWN_METHOD
-from cxrviewer.analysis.torch_process import INSTALL, has_torch
-from cxrviewer.review.database import StorageError
-from cxrviewer.review.desk import Desk
-from cxrviewer.review.reads import Undecided
+from cxrviewer.analysis.maps.methods import METHODS, OWN_METHOD
+from cxrviewer.analysis.runtimes.torch_process import INSTALL, has_torch
+from cxrviewer.review.reads.read import Undecided
+from cxrviewer.review.state.read_editor import ReadEditor
+from cxrviewer.review.state.viewer_model import ViewerModel
+from cxrviewer.review.storage.database import StorageError
 from cxrviewer.review.worklist import Study
-from cxrviewer.review.workstation import Workstation
 from cxrviewer.ui import theme
 from cxrviewer.ui.actions import Actions
 from cxrviewer.ui.display import REMEMBERED, Display
-from cxrviewer.ui.findings_panel import FindingsPanel
-from cxrviewer.ui.framing import presets_of
-from cxrviewer.ui.stage import Stage
-from cxrviewer.ui.welcome import Welcome
+from cxrviewer.ui.panels.findings_panel import FindingsPanel
+from cxrviewer.ui.panels.welcome import Welcome
+from cxrviewer.ui.panels.worklist_panel import WorklistPanel
+from cxrviewer.ui.viewport.view_transform import presets_of
+from cxrviewer.ui.viewport.viewport_grid import ViewportGrid
 from cxrviewer.ui.widgets import Toast, ask, plain_label
-from cxrviewer.ui.worklist_panel import WorklistPanel
 
 if TYPE_CHECKING:
-    from cxrviewer.ui.dialogs.opener import Dialogs
-    from cxrviewer.ui.exchange import Exchange
+    from cxrviewer.ui.dialogs.dialog_controller import Dialogs
+    from cxrviewer.ui.dialogs.export_controller import ExportController
 
 TOOL_HINTS = {
     "angle": "Click one end, the vertex, then the other end.",
@@ -40,19 +40,19 @@ TOOL_HINTS = {
 
 class MainWindow(QMainWindow):
     # What the action table reaches for.
-    station: Workstation
-    desk: Desk
+    station: ViewerModel
+    desk: ReadEditor
     display: Display
-    stage: Stage
+    stage: ViewportGrid
     worklist: WorklistPanel
     findings: FindingsPanel
 
-    def __init__(self, station: Workstation) -> None:
+    def __init__(self, station: ViewerModel) -> None:
         super().__init__()
-        self.station, self.desk = station, Desk(station)
+        self.station, self.desk = station, ReadEditor(station)
         kept = station.preferences.get("display", {})
         self.display = Display(**{name: kept[name] for name in REMEMBERED if name in kept})
-        self.stage = Stage(station, self.desk, self.display)
+        self.stage = ViewportGrid(station, self.desk, self.display)
         self.worklist = WorklistPanel(station, self.display, self.stage)
         self.findings = FindingsPanel(station, self.desk, self.display, self.stage)
         self.commands = Actions(self)
@@ -113,15 +113,15 @@ class MainWindow(QMainWindow):
 
     @cached_property
     def dialogs(self) -> Dialogs:
-        from cxrviewer.ui.dialogs.opener import Dialogs
+        from cxrviewer.ui.dialogs.dialog_controller import Dialogs
 
         return Dialogs(self, self.station, self.display)
 
     @cached_property
-    def exchange(self) -> Exchange:
-        from cxrviewer.ui.exchange import Exchange
+    def exchange(self) -> ExportController:
+        from cxrviewer.ui.dialogs.export_controller import ExportController
 
-        return Exchange(self, self.station, self.desk)
+        return ExportController(self, self.station, self.desk)
 
     @property
     def hide_identity(self) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 
-from cxrviewer.analysis.analyser import Analyser
-from cxrviewer.analysis.packs import find_pack
+from cxrviewer.analysis.packs.loading import find_pack
+from cxrviewer.analysis.pipeline import Analyser
 
 
 @pytest.fixture(scope="session")

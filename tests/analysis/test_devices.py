@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 import torch
 
-from cxrviewer import cli
-from cxrviewer.analysis import devices, heatmaps
-from cxrviewer.analysis.analyser import Analyser
-from cxrviewer.analysis.devices import Device
-from cxrviewer.analysis.methods import FURTHER_METHODS
-from cxrviewer.analysis.packs import ModelError, find_pack, open_pack
-from cxrviewer.analysis.torch_process import TorchFailed
+from cxrviewer.analysis.maps import heatmaps
+from cxrviewer.analysis.maps.methods import FURTHER_METHODS
+from cxrviewer.analysis.packs.loading import ModelError, find_pack, open_pack
+from cxrviewer.analysis.pipeline import Analyser
+from cxrviewer.analysis.runtimes import devices
+from cxrviewer.analysis.runtimes.devices import Device
+from cxrviewer.analysis.runtimes.torch_process import TorchFailed
+from cxrviewer.cli import dispatch
 from cxrviewer.imaging import Metadata
 from tests.trainer.made_up_sets import save_picture
 
@@ -82,7 +83,7 @@ def test_the_command_line_says_that_it_fell_back_and_finishes(quick_gpu, chest, 
     for number in range(20):
         save_picture(tmp_path / f"{number:02}.png", np.roll(chest, number, 1))
     quick_gpu.fault = lambda outputs: out_of_memory(outputs) if len(quick_gpu.batches) > 8 else outputs
-    assert cli.main(["analyze", str(tmp_path), "--format", "jsonl", "--device", "cuda", "--model", "fast"]) == 0
+    assert dispatch.main(["analyze", str(tmp_path), "--format", "jsonl", "--device", "cuda", "--model", "fast"]) == 0
     out, err = capsys.readouterr()
     records = list(map(json.loads, out.splitlines()))
     assert [(each["path"][-6:], each["status"]) for each in records] == [(f"{n:02}.png", "ok") for n in range(20)]

@@ -4,9 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from cxrviewer.analysis import heatmaps, overlay, phrases
-from cxrviewer.analysis.anatomy import anatomy_of, zone_of
-from cxrviewer.analysis.geometry import turn_points
+from cxrviewer.analysis import phrases
+from cxrviewer.analysis.maps import heatmaps, overlay
+from cxrviewer.analysis.maps.anatomy import anatomy_of
+from cxrviewer.analysis.maps.geometry import turn_points
+from cxrviewer.analysis.maps.zones import zone_of
 from tests import made_up
 
 MAPS = arrays(np.float32, (16, 16), elements=st.floats(-50, 50, width=32))
@@ -80,11 +82,11 @@ def test_an_implausible_outline_gives_no_ratio(shape):
     ],
 )
 def test_zones_name_the_patients_side(point, zone):
-    assert zone_of(np.array(point), organs(), sides_known=True) == zone
+    assert str(zone_of(np.array(point), organs(), sides_known=True)) == zone
 
 
 def test_a_doubtful_side_is_named_by_the_image():
-    assert zone_of(np.array([0.2, 0.7]), organs(), sides_known=False) == "image-left lower"
+    assert str(zone_of(np.array([0.2, 0.7]), organs(), sides_known=False)) == "image-left lower"
 
 
 def test_triage_never_hides_a_flag():

@@ -10,12 +10,12 @@ import torch
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
-from cxrviewer.analysis import on_torch
-from cxrviewer.analysis.backbones import create_backbone
-from cxrviewer.analysis.networks import load_network
-from cxrviewer.analysis.packs import find_pack
+from cxrviewer.analysis.networks.backbones import create_backbone
+from cxrviewer.analysis.networks.definitions import load_network
+from cxrviewer.analysis.packs.loading import find_pack
 from cxrviewer.analysis.preprocess import to_square
-from cxrviewer.analysis.runtime import OnnxRuntime
+from cxrviewer.analysis.runtimes import on_torch
+from cxrviewer.analysis.runtimes.on_cpu import OnnxRuntime
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,17 @@ import json
 
 import pytest
 
-from cxrviewer.analysis.analyser import Analyser
-from cxrviewer.analysis.packs import BUNDLED, CARD, GRAPH, WEIGHTS, ModelError, find_pack, open_pack, pack_folders
+from cxrviewer.analysis.packs.loading import (
+    BUNDLED,
+    CARD,
+    GRAPH,
+    WEIGHTS,
+    ModelError,
+    find_pack,
+    open_pack,
+    pack_folders,
+)
+from cxrviewer.analysis.pipeline import Analyser
 
 
 @pytest.mark.parametrize("name", [WEIGHTS, GRAPH])
@@ -54,7 +63,7 @@ def test_packs_are_found_by_id_and_by_folder(pack_copy):
 
 def test_the_bundled_packs_are_small_and_good_enough():
     assert sum(path.stat().st_size for path in BUNDLED.glob("*/*")) < 40e6
-    figures = find_pack("default").card["test"]
+    figures = find_pack("default").card.test
     assert figures["films"] == 1539
     assert figures["mean_auc"] >= 0.775
     assert 0.85 <= figures["expected_over_observed"] <= 1.18

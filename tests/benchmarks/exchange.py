@@ -16,9 +16,9 @@ from pathlib import Path
 
 from pydicom import dcmread, uid
 
+from cxrviewer.exchange.archives.inbox import Inbox
+from cxrviewer.exchange.archives.retrieve import retrieve
 from cxrviewer.exchange.exporting import export
-from cxrviewer.exchange.pacs.inbox import Inbox
-from cxrviewer.exchange.pacs.retrieve import retrieve
 from tests.exchange import archives, reports
 
 # pynetdicom installs a getscu of its own beside the interpreter.

@@ -35,8 +35,8 @@ def peer():
 
 
 def ours(pack):
-    from cxrviewer.analysis.analyser import Analyser
-    from cxrviewer.analysis.packs import find_pack
+    from cxrviewer.analysis.packs.loading import find_pack
+    from cxrviewer.analysis.pipeline import Analyser
     from cxrviewer.imaging import Location, read_radiograph
 
     analyser = Analyser(find_pack(pack))

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from cxrviewer.analysis.calibration import finding_probabilities, triage_probabilities
-from cxrviewer.analysis.packs import find_pack
+from cxrviewer.analysis.packs.loading import find_pack
 from cxrviewer.analysis.preprocess import to_square
+from cxrviewer.analysis.probabilities import finding_probabilities, triage_probabilities
 from trainer import metrics
 from trainer.answers import predictor
 from trainer.data import nih, read_data

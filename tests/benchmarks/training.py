@@ -17,11 +17,11 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from cxrviewer.analysis.findings import NIH_FINDINGS
 from tests.trainer.made_up_sets import NIH_COLUMNS, save_table
 from trainer.checkpoint import Checkpoint
 from trainer.data import read_data
 from trainer.data.films import labels_of
+from trainer.data.label_names import NIH_FINDINGS
 from trainer.fit import Job
 from trainer.hardware import claim_hardware
 from trainer.loop import Run

@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager, suppress
 
 from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, StoragePresentationContexts, evt, sop_class
 
-from cxrviewer.exchange.pacs.link import Link
-from cxrviewer.exchange.pacs.settings import Node, PacsError, Settings
+from cxrviewer.exchange.archives.association import Association
+from cxrviewer.exchange.archives.settings import Node, PacsError, Settings
 
 LOOPBACK = "127.0.0.1"
 ORTHANC = shutil.which("Orthanc") or shutil.which("Orthanc", path="/usr/sbin")
@@ -27,7 +27,7 @@ def settings_for(port, title="ARCHIVE", local=None, **node):
 
 
 def link_to(settings):
-    return Link(settings, settings.node())
+    return Association(settings, settings.node())
 
 
 def wait_until(condition, seconds=30):

@@ -1,6 +1,6 @@
 import pytest
 
-from cxrviewer.exchange.pacs.inbox import Inbox
+from cxrviewer.exchange.archives.inbox import Inbox
 from tests.exchange import reports
 
 

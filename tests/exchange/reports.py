@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 from pydicom import uid
 
-from cxrviewer.analysis.findings import NIH_FINDINGS
+from cxrviewer.analysis.maps.zones import Zone
 from cxrviewer.analysis.results import Analysis, Finding
-from cxrviewer.exchange.report import Report
+from cxrviewer.analysis.vocabulary import term_for, usual_labels
+from cxrviewer.exchange.report.content import Report
 from cxrviewer.review.listing import list_films
-from cxrviewer.review.measurements import Measurement, reading
-from cxrviewer.review.picture import open_picture
-from cxrviewer.review.reads import Read
+from cxrviewer.review.reads.measurements import Measurement, reading
+from cxrviewer.review.reads.read import Read
+from cxrviewer.review.rendered_film import open_picture
 from tests.imaging import builders
 
 AWKWARD_NAME = '<b>O\'Neil</b>^=1+1 "Al"=山田^太郎'
@@ -54,7 +55,7 @@ def finding(label, probability, size, cell=(5, 1), zone="right lower"):
     evidence = np.zeros((8, 8), np.uint8)
     evidence[cell] = 255
     peak = int((cell[1] + 0.5) * size[0] / 8), int((cell[0] + 0.5) * size[1] / 8)
-    return Finding(label, probability, 0.15, 0.4, peak, (*peak, 1, 1), zone, evidence)
+    return Finding(term_for(label), probability, 0.15, 0.4, peak, (*peak, 1, 1), Zone(*zone.split()), evidence)
 
 
 def analysis(size=(200, 240), **changes):
@@ -63,7 +64,7 @@ def analysis(size=(200, 240), **changes):
         finding("Nodule", 0.45, size, (2, 5), "left upper"),
         finding("Atelectasis", 0.21, size, (5, 6), "left lower"),
     ]
-    others = [finding(label, 0.02, size) for label in NIH_FINDINGS if label not in [each.label for each in raised]]
+    others = [finding(label, 0.02, size) for label in usual_labels() if label not in [each.label for each in raised]]
     triage = {"normal": 0.1, "lung": 0.8, "heart": 0.1}
     return replace(Analysis("handmade", None, (*raised, *others), triage, ctr=0.53), **changes)
 

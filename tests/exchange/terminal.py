@@ -1,4 +1,4 @@
-from cxrviewer.cli import main
+from cxrviewer.cli.dispatch import main
 
 
 def run(*arguments):

@@ -13,11 +13,11 @@ from pydicom.sr.codedict import codes
 
 from cxrviewer.analysis import phrases
 from cxrviewer.analysis.results import Analysis
+from cxrviewer.errors import UserError
 from cxrviewer.exchange.exporting import DICOM_KINDS, export
-from cxrviewer.exchange.files import ExportError
 from cxrviewer.exchange.png import png_bytes
 from cxrviewer.imaging import Found, PassedOver, scan
-from cxrviewer.review.reads import Read
+from cxrviewer.review.reads.read import Read
 from tests.exchange import reports
 from tests.imaging import builders
 
@@ -196,10 +196,10 @@ def test_films_that_cannot_have_an_object_say_what_is_needed(report, tmp_path):
     colour = builders.write(tmp_path / "c.dcm", builders.dicom(np.dstack([builders.phantom()] * 3))).path
     unfiled = reports.save_film(tmp_path / "u.dcm", StudyInstanceUID=None)
     for path, need in {png: "needs a DICOM film", colour: "grayscale", unfiled: "no StudyInstanceUID"}.items():
-        with pytest.raises(ExportError, match=need):
+        with pytest.raises(UserError, match=need):
             export(reports.report_of(path), ["pdf", "gsps"], tmp_path / "out")
     reports.save_film(report.picture.radiograph.location.path, PatientID="someone else")
-    with pytest.raises(ExportError, match="has changed"):
+    with pytest.raises(UserError, match="has changed"):
         export(report, ["sr"], tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 from cxrviewer.analysis import batch, phrases
-from cxrviewer.exchange import export_command
-from cxrviewer.exchange.export_command import open_store
-from cxrviewer.review.engine import Engine
+from cxrviewer.cli import export
+from cxrviewer.cli.export import open_store
+from cxrviewer.review.cached_analyser import CachedAnalyser
 from cxrviewer.review.listing import list_films
-from cxrviewer.review.reads import Opinion
+from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.worklist import Study
 from tests import made_up
 from tests.exchange.reports import AWKWARD_NOTE
@@ -22,9 +22,9 @@ from tests.exchange.terminal import run
 @pytest.fixture
 def clinic(tmp_path, monkeypatch, qapp):
     scripted = made_up.ScriptedAnalyser()
-    for module in (export_command, batch):
+    for module in (export, batch):
         monkeypatch.setattr(module, "Analyser", lambda *arguments, **options: scripted)
-    monkeypatch.setattr(Engine, "load", lambda engine: scripted)
+    monkeypatch.setattr(CachedAnalyser, "load", lambda engine: scripted)
     made_up.save_film(
         tmp_path / "Zebedee" / "Quilla.dcm",
         1,
@@ -39,7 +39,7 @@ def clinic(tmp_path, monkeypatch, qapp):
 
 def sign_first(clinic, blind):
     key, film = next(list_films([clinic]))
-    opinion = Opinion.of(made_up.analysis(["Effusion"]))
+    opinion = StudySummary.of(made_up.analysis(["Effusion"]))
     with open_store() as store:
         session = store.create_session("Monday", "Dr Reader", blind)
         store.save_session(replace(session, sources=(clinic,)))
@@ -137,5 +137,5 @@ def test_nodes_are_kept_until_removed(capsys):
 
 
 def test_declaring_the_commands_imports_no_library():
-    check = "import sys, cxrviewer.exchange.commands; print({'numpy', 'pydicom', 'PySide6'} & set(sys.modules))"
+    check = "import sys, cxrviewer.cli.options; print({'numpy', 'pydicom', 'PySide6'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"

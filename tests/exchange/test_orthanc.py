@@ -6,10 +6,10 @@ from datetime import date
 import pytest
 from pydicom import dcmread, uid
 
-from cxrviewer.exchange.pacs.query import Query, find, find_priors
-from cxrviewer.exchange.pacs.retrieve import retrieve
-from cxrviewer.exchange.pacs.send import send
-from cxrviewer.exchange.pacs.settings import PacsError
+from cxrviewer.exchange.archives.query import Query, find, find_priors
+from cxrviewer.exchange.archives.retrieve import retrieve
+from cxrviewer.exchange.archives.send import send
+from cxrviewer.exchange.archives.settings import PacsError
 from cxrviewer.imaging import Found, Location, read_radiograph, scan
 from tests.exchange import archives, reports
 from tests.exchange.archives import link_to

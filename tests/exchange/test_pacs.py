@@ -15,13 +15,13 @@ from pydicom import dcmread, uid
 from pynetdicom import build_context
 from pynetdicom.sop_class import Verification
 
-from cxrviewer.exchange.pacs import query
-from cxrviewer.exchange.pacs.inbox import Inbox
-from cxrviewer.exchange.pacs.query import Query, find, study_identifier
-from cxrviewer.exchange.pacs.receiver import Receiver
-from cxrviewer.exchange.pacs.retrieve import retrieve
-from cxrviewer.exchange.pacs.send import send
-from cxrviewer.exchange.pacs.settings import Node, PacsError, Settings
+from cxrviewer.exchange.archives import query
+from cxrviewer.exchange.archives.inbox import Inbox
+from cxrviewer.exchange.archives.query import Query, find, study_identifier
+from cxrviewer.exchange.archives.receiver import Receiver
+from cxrviewer.exchange.archives.retrieve import retrieve
+from cxrviewer.exchange.archives.send import send
+from cxrviewer.exchange.archives.settings import Node, PacsError, Settings
 from tests.exchange import reports
 from tests.exchange.archives import LOOPBACK, free_port, link_to, push, settings_for, stand_in, wait_until
 

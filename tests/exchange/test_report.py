@@ -15,13 +15,13 @@ from PySide6.QtGui import QColor, QFontDatabase
 from cxrviewer import INTENDED_USE
 from cxrviewer.analysis import phrases
 from cxrviewer.analysis.results import Analysis
+from cxrviewer.errors import UserError
 from cxrviewer.exchange import exporting
-from cxrviewer.exchange.draft import draft
-from cxrviewer.exchange.figure import MODEL_COLOURS, figure, to_picture
-from cxrviewer.exchange.files import ExportError
-from cxrviewer.exchange.marks import model_marks, reader_marks
-from cxrviewer.exchange.pdf import pdf_bytes
-from cxrviewer.review.reads import Read
+from cxrviewer.exchange.report.draft import draft
+from cxrviewer.exchange.report.figure import MODEL_COLOURS, figure, to_picture
+from cxrviewer.exchange.report.marks import model_marks, reader_marks
+from cxrviewer.exchange.report.pdf import pdf_bytes
+from cxrviewer.review.reads.read import Read
 from tests.exchange import reports
 
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler-utils is not installed")
@@ -121,7 +121,7 @@ def test_nothing_is_overwritten_or_begun_without_leave(report, tmp_path):
     assert list(text.parent.iterdir()) == [text] and text.read_text() == "edited"
     exporting.export(report, ["text"], text.parent, overwrite=True)
     assert "Zebedee" in text.read_text()
-    with pytest.raises(ExportError, match="cannot be used"):
+    with pytest.raises(UserError, match="cannot be used"):
         exporting.export(report, ["text"], text)
 
 

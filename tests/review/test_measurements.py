@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cxrviewer.review.measurements import Measurement, reading
+from cxrviewer.review.reads.measurements import Measurement, reading
 from tests.imaging.builders import dicom, read_bytes
 
 PIXELS = np.tile(np.repeat(np.array([100, 300], np.uint16), 50), (100, 1))

@@ -3,13 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from cxrviewer.review.measurements import Measurement
-from cxrviewer.review.reads import Opinion, Read, ReviewError, Undecided
-from cxrviewer.review.store import StudyLabel
-from cxrviewer.review.summary import summarise
+from cxrviewer.review.reads.agreement import summarise
+from cxrviewer.review.reads.measurements import Measurement
+from cxrviewer.review.reads.read import Read, ReviewError, StudySummary, Undecided
+from cxrviewer.review.storage.store import StudyLabel
 from tests import made_up
 
-FLAGS_MASS = Opinion.of(made_up.analysis(["Mass"]))
+FLAGS_MASS = StudySummary.of(made_up.analysis(["Mass"]))
 LABEL = StudyLabel("", "", "", "", {})
 POINT = st.tuples(st.floats(0, 3000), st.floats(0, 3000))
 MEASUREMENTS = st.builds(Measurement, st.text(), st.text(), st.just("arrow"), st.tuples(POINT, POINT), st.text())
@@ -39,14 +39,14 @@ def test_a_signed_read_changes_only_by_amendment_which_keeps_its_history():
 
 
 def test_a_studys_opinion_is_whatever_any_of_its_films_shows():
-    joined = Opinion("default").joined(FLAGS_MASS).joined(Opinion.of(made_up.analysis(["Edema"])))
+    joined = StudySummary("default").joined(FLAGS_MASS).joined(StudySummary.of(made_up.analysis(["Edema"])))
     assert joined.flagged == ("Mass", "Edema") and joined.probabilities["Mass"] == joined.probabilities["Edema"] == 0.8
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), max_size=12))
 def test_agreement_is_cohens(pairs):
     pairs = [(True, True), (False, False), *pairs]
-    opinions = {True: FLAGS_MASS, False: Opinion.of(made_up.analysis())}
+    opinions = {True: FLAGS_MASS, False: StudySummary.of(made_up.analysis())}
     reads = [Read().mark("Mass", reader).record("signed", "", opinions[model]) for reader, model in pairs]
     summary = summarise({str(number): (LABEL, read) for number, read in enumerate([*reads, Read(note="unsigned")])})
     assert summary.final["Mass"].kappa == pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True)))

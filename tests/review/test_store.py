@@ -9,18 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from cxrviewer.review.cache import Glimpse, ResultCache
-from cxrviewer.review.database import Database, StorageError
-from cxrviewer.review.reads import Opinion, Read, ReviewError
-from cxrviewer.review.store import Store, StudyLabel
+from cxrviewer.review.reads.read import Read, ReviewError, StudySummary
+from cxrviewer.review.storage.database import Database, StorageError
+from cxrviewer.review.storage.result_cache import FilmSummary, ResultCache
+from cxrviewer.review.storage.store import Store, StudyLabel
 from tests import made_up
 
 LABEL = StudyLabel("Yamada, 太郎'); DROP TABLE reads;--", "SECRET-ID", "key", "2024-03-05", {"/films/a.dcm": "digest"})
 WRITER = """
 import sys
 from pathlib import Path
-from cxrviewer.review.database import Database
-from cxrviewer.review.store import Store, StudyLabel
+from cxrviewer.review.storage.database import Database
+from cxrviewer.review.storage.store import Store, StudyLabel
 store = Store(Database(Path(sys.argv[1])))
 session = store.everyday_session("reader").id
 for number in range(int(sys.argv[3])):
@@ -113,7 +113,7 @@ def test_deleting_a_session_leaves_none_of_its_bytes(open_store, path):
     store.edit(doomed.id, "study", LABEL, lambda read: read.write("SECRET-NOTE " * 900))
     store.edit(doomed.id, "study", LABEL, lambda read: read.write("SECRET-NOTE"))
     store.edit(kept.id, "other", StudyLabel("", "", "", "", {}), lambda read: read.write("stays"))
-    glimpse = Glimpse("digest", b"SECRET-THUMBNAIL", Opinion("default"))
+    glimpse = FilmSummary("digest", b"SECRET-THUMBNAIL", StudySummary("default"))
     ResultCache(store.database, doomed.id, "models").keep("stamp", "content", glimpse, made_up.analysis())
     store.inbox(doomed.id).mkdir(parents=True)
     (store.inbox(doomed.id) / "film.dcm").write_text("SECRET-FILM")
@@ -152,7 +152,7 @@ def test_a_store_of_schema_1_opens_whole(open_store, path):
 def test_a_kept_analysis_is_the_same_and_only_for_the_same_models(open_store):
     store = open_store()
     session, analysis = store.everyday_session("reader").id, made_up.analysis(["Mass"], notices=("a notice",))
-    glimpse = Glimpse("digest", b"jpeg", Opinion.of(analysis))
+    glimpse = FilmSummary("digest", b"jpeg", StudySummary.of(analysis))
     cache, other = (ResultCache(store.database, session, models) for models in ("models", "other models"))
     cache.keep("stamp", "content", glimpse, analysis)
     assert repr(cache.analysis("content")) == repr(analysis) and cache.glimpse("stamp") == glimpse

@@ -7,17 +7,17 @@ import pytest
 
 from cxrviewer import SAMPLE_FILM
 from cxrviewer.imaging import Location, Metadata
-from cxrviewer.review.cache import Glimpse
 from cxrviewer.review.listing import list_films
-from cxrviewer.review.picture import ChangedOnDisk, open_picture
-from cxrviewer.review.reads import Opinion
-from cxrviewer.review.worklist import Film, Study, View, priors_of
+from cxrviewer.review.reads.read import StudySummary
+from cxrviewer.review.rendered_film import ChangedOnDisk, open_picture
+from cxrviewer.review.storage.result_cache import FilmSummary
+from cxrviewer.review.worklist import Film, Study, WorklistFilter, priors_of
 from tests import made_up
 from tests.imaging.builders import phantom, picture, write
 
 
 def study(key, flags=None, blind=False, **facts):
-    glimpse = None if flags is None else Glimpse("", b"", Opinion.of(made_up.analysis(flags)))
+    glimpse = None if flags is None else FilmSummary("", b"", StudySummary.of(made_up.analysis(flags)))
     return Study(key, [Film(Location(Path(key)), Metadata(**facts), glimpse=glimpse)], blind)
 
 
@@ -27,21 +27,21 @@ def keys(studies):
 
 def test_urgency_puts_what_the_model_has_not_read_above_what_it_cleared():
     studies = [study("clear", []), study("waiting"), study("one", ["Mass"]), study("two", ["Mass", "Edema"])]
-    assert keys(View().arrange(studies)) == keys(studies)
-    assert keys(View(order="Most urgent first").arrange(studies)) == ["two", "one", "waiting", "clear"]
-    assert keys(View(finding="Edema").arrange(studies, keep=studies[0])) == ["clear", "two"]
+    assert keys(WorklistFilter().arrange(studies)) == keys(studies)
+    assert keys(WorklistFilter(order="Most urgent first").arrange(studies)) == ["two", "one", "waiting", "clear"]
+    assert keys(WorklistFilter(finding="Edema").arrange(studies, keep=studies[0])) == ["clear", "two"]
 
 
 def test_order_and_filter_tell_nothing_in_a_blind_session():
     studies = [study("clear", [], blind=True), study("flagged", ["Mass"], blind=True)]
-    assert keys(View(order="Most urgent first").arrange(studies)) == ["clear", "flagged"]
-    assert View(finding="Mass").arrange(studies) == View(finding="any flag").arrange(studies) == []
+    assert keys(WorklistFilter(order="Most urgent first").arrange(studies)) == ["clear", "flagged"]
+    assert WorklistFilter(finding="Mass").arrange(studies) == WorklistFilter(finding="any flag").arrange(studies) == []
 
 
 def test_dates_sort_either_way_with_the_undated_last():
     studies = [study("none"), study("old", study_date=date(2020, 1, 1)), study("new", study_date=date(2024, 1, 1))]
-    assert keys(View(order="Newest first").arrange(studies)) == ["new", "old", "none"]
-    assert keys(View(order="Oldest first").arrange(studies)) == ["old", "new", "none"]
+    assert keys(WorklistFilter(order="Newest first").arrange(studies)) == ["new", "old", "none"]
+    assert keys(WorklistFilter(order="Oldest first").arrange(studies)) == ["old", "new", "none"]
 
 
 def test_a_prior_is_earlier_and_certainly_the_same_patients():

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from cxrviewer.analysis.packs import WEIGHTS, open_pack
-from cxrviewer.cli import main as viewer
+from cxrviewer.analysis.packs.loading import WEIGHTS, open_pack
+from cxrviewer.cli.dispatch import main as viewer
 from tests.trainer.made_up_sets import make_chexpert, make_clinic, save_table
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from cxrviewer.analysis.analyser import Analyser
-from cxrviewer.analysis.methods import FURTHER_METHODS
-from cxrviewer.analysis.networks import load_network
-from cxrviewer.analysis.packs import GRAPH, open_pack
+from cxrviewer.analysis.maps.methods import FURTHER_METHODS
+from cxrviewer.analysis.networks.definitions import load_network
+from cxrviewer.analysis.packs.loading import GRAPH, open_pack
+from cxrviewer.analysis.pipeline import Analyser
 from cxrviewer.imaging import Metadata
 from tests.trainer.made_up_sets import TINY, film, make_chexpert, make_clinic, make_vindr, save_picture
 from trainer.errors import TrainingError
@@ -58,7 +58,7 @@ def test_each_papers_recipe_runs_and_gives_heatmaps(name, nih, tmp_path, train):
     assert {path.name for path in pack.folder.iterdir()} == {"card.json", "checkpoint.pt", *pack.card["checksums"]}
     finding = analysed(pack, film(1, True)).finding("Mass")
     assert 0 < finding.probability < 1 and finding.evidence.shape == (2, 2)
-    from cxrviewer.analysis.on_torch import explain
+    from cxrviewer.analysis.runtimes.on_torch import explain
 
     for method in FURTHER_METHODS.values():
         heat = explain((pack.folder, pack.checksum), "cpu", film(1, True)[::2, ::2].astype(np.float32), 1, method)

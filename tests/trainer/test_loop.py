@@ -7,8 +7,8 @@ import sys
 import pytest
 import torch
 
-from cxrviewer.analysis.networks import FindingNetwork
-from cxrviewer.analysis.packs import open_pack
+from cxrviewer.analysis.networks.definitions import FindingNetwork
+from cxrviewer.analysis.packs.loading import open_pack
 from tests.trainer.conftest import set_options
 from tests.trainer.made_up_sets import TINY
 from trainer import loop

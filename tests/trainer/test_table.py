@@ -1,8 +1,8 @@
 import pytest
 
-from cxrviewer.analysis.findings import NIH_FINDINGS
 from tests.made_up import save_film
 from trainer.data import read_data
+from trainer.data.label_names import NIH_FINDINGS
 from trainer.errors import TrainingError
 from trainer.recipe import Reading
 

@@ -3,7 +3,7 @@ import threading
 import pytest
 from PySide6.QtGui import QKeySequence
 
-from cxrviewer.review.engine import Engine
+from cxrviewer.review.cached_analyser import CachedAnalyser
 from cxrviewer.ui.application import open_window
 from cxrviewer.ui.theme import apply_theme
 from tests.made_up import ScriptedAnalyser, save_film
@@ -41,7 +41,7 @@ def window(start):
 @pytest.fixture
 def model(monkeypatch):
     scripted = ScriptedAnalyser()
-    monkeypatch.setattr(Engine, "load", lambda engine: scripted)
+    monkeypatch.setattr(CachedAnalyser, "load", lambda engine: scripted)
     return scripted
 
 

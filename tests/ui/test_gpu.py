@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cxrviewer.analysis.torch_process import TorchFailed
+from cxrviewer.analysis.runtimes.torch_process import TorchFailed
 from cxrviewer.ui import window as window_module
 from tests.trainer.made_up_sets import save_picture
 

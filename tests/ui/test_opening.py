@@ -7,11 +7,11 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog, QLabel, QMessageBox
 
 from cxrviewer import INTENDED_USE, SAMPLE_FILM
-from cxrviewer.analysis.packs import WEIGHTS
+from cxrviewer.analysis.packs.loading import WEIGHTS
 from cxrviewer.ui.actions import MENUS
 from cxrviewer.ui.crashes import report_crashes
-from cxrviewer.ui.film_view import FilmView
-from cxrviewer.ui.worklist_panel import study_lines
+from cxrviewer.ui.panels.worklist_panel import study_lines
+from cxrviewer.ui.viewport.film_view import FilmView
 from tests.made_up import save_film
 
 

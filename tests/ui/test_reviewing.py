@@ -6,11 +6,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from cxrviewer.exchange.report import Report
-from cxrviewer.review.store import Store, default_path
-from cxrviewer.ui.dialogs import sessions
-from cxrviewer.ui.finding_list import verdict_boxes
-from cxrviewer.ui.worklist_panel import study_lines
+from cxrviewer.exchange.report.content import Report
+from cxrviewer.review.storage.store import Store, default_path
+from cxrviewer.ui.dialogs import session_dialogs
+from cxrviewer.ui.panels.finding_list import verdict_boxes
+from cxrviewer.ui.panels.worklist_panel import study_lines
 from tests.made_up import save_film
 from trainer.data.table import read_table
 from trainer.recipe import Reading
@@ -193,7 +193,7 @@ def test_a_damaged_store_still_shows_films_but_takes_no_verdict(start, clinic, s
 def test_a_session_is_deleted_and_the_films_stay(begin, clinic, press, settle, monkeypatch):
     window = begin()
     press(window, "Y", "Ctrl+R")
-    monkeypatch.setattr(sessions, "ask", lambda *_: True)
+    monkeypatch.setattr(session_dialogs, "ask", lambda *_: True)
     window.dialogs.current.delete()
     assert [session.name for session in settle(window).station.store.sessions()] == ["Everyday reading"]
     assert window.station.store.database.rows("SELECT * FROM reads") == []

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from cxrviewer.review.store import default_path
+from cxrviewer.review.storage.store import default_path
 from cxrviewer.ui import single_instance
 from cxrviewer.ui.single_instance import Arrivals, Channel, channel_address
 from cxrviewer.ui.widgets import tell

@@ -4,9 +4,9 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QInputDialog
 
-from cxrviewer.ui.annotations import side_markers
+from cxrviewer.ui.panels.worklist_panel import study_lines
 from cxrviewer.ui.theme import CONTOUR_COLOURS
-from cxrviewer.ui.worklist_panel import study_lines
+from cxrviewer.ui.viewport.corner_text import side_markers
 from tests.made_up import HOT_SPOT, save_film
 
 

@@ -11,8 +11,8 @@ import pytest
 from PIL import ImageGrab
 
 from cxrviewer import SAMPLE_FILM
-from cxrviewer.review.database import Database
-from cxrviewer.review.store import Store
+from cxrviewer.review.storage.database import Database
+from cxrviewer.review.storage.store import Store
 
 
 @pytest.fixture

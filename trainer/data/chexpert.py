@@ -3,8 +3,8 @@
 import math
 from pathlib import Path, PurePosixPath
 
-from cxrviewer.analysis.findings import FINDINGS
 from trainer.data.films import NO_FINDING, Film, Labels, Source
+from trainer.data.label_names import FINDINGS
 from trainer.data.rows import Row, Table
 from trainer.recipe import Reading
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cxrviewer.analysis.packs import Pack
+from cxrviewer.analysis.packs.loading import Pack
 from trainer.data import find_sources, read_data
 from trainer.data.films import DataSet
 from trainer.recipe import Reading, Settings

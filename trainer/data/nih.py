@@ -4,8 +4,8 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from cxrviewer.analysis.findings import NIH_FINDINGS
 from trainer.data.films import NO_FINDING, SPLITS, Box, Film, Labels, Source
+from trainer.data.label_names import NIH_FINDINGS
 from trainer.data.rows import Row, Table, finding_named
 from trainer.errors import TrainingError
 from trainer.recipe import Reading

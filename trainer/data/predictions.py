@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from numpy.typing import NDArray
 
-from cxrviewer.analysis.findings import FINDINGS
 from trainer.data.films import Film
+from trainer.data.label_names import FINDINGS
 from trainer.data.rows import Table
 from trainer.errors import TrainingError
 

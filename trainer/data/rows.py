@@ -12,8 +12,8 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from cxrviewer.analysis.findings import FINDINGS
 from trainer.data.films import NO_FINDING
+from trainer.data.label_names import FINDINGS
 from trainer.errors import TrainingError
 
 SEPARATORS = ",;\t|"

@@ -4,9 +4,9 @@ import math
 import re
 from pathlib import Path
 
-from cxrviewer.analysis.findings import FINDINGS, NIH_FINDINGS
 from cxrviewer.imaging import Found, Metadata, scan
 from trainer.data.films import NO_FINDING, SPLITS, Film, Labels, Source
+from trainer.data.label_names import FINDINGS, NIH_FINDINGS
 from trainer.data.rows import UNKNOWN, Row, Table, finding_named, plain
 from trainer.errors import TrainingError, notify
 from trainer.recipe import Reading

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from cxrviewer.analysis.findings import FINDINGS
-from cxrviewer.analysis.networks import load_network
-from cxrviewer.analysis.packs import Pack
-from cxrviewer.analysis.runtime import sigmoid, softmax
+from cxrviewer.analysis.networks.definitions import load_network
+from cxrviewer.analysis.packs.loading import Pack
+from cxrviewer.analysis.runtimes.on_cpu import sigmoid, softmax
 from trainer import augment, sampling
 from trainer.answers import Predict, answer, predictor
 from trainer.calibration import too_few
 from trainer.cards import measured_findings, split_squares
 from trainer.data.films import NO_FINDING, SPLITS, DataSet, Film, labels_of, limited
+from trainer.data.label_names import FINDINGS
 from trainer.data.squares import Squares
 from trainer.errors import TrainingError, notify
 from trainer.losses import box_loss, finding_loss

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from cxrviewer.analysis.analyser import ADULT_AGE
 from cxrviewer.analysis.gate import KINDS, TRAITS, Gate, Look
+from cxrviewer.analysis.pipeline import ADULT_AGE
 from cxrviewer.analysis.preprocess import to_square
-from cxrviewer.analysis.runtime import sigmoid, softmax
+from cxrviewer.analysis.runtimes.on_cpu import sigmoid, softmax
 from trainer import augment
 from trainer.answers import Predict
 from trainer.data import nih, read_data

@@ -6,8 +6,8 @@ import logging
 from pydicom import Dataset
 
 from cxrviewer.exchange.dicom import capture, film_copy, presentation, structured_report
-from cxrviewer.exchange.dicom.source import source_of
-from cxrviewer.exchange.report import Report
+from cxrviewer.exchange.dicom.referenced_film import source_of
+from cxrviewer.exchange.report.content import Report
 
 logging.getLogger("highdicom").setLevel(logging.CRITICAL)  # its messages quote the values that it is given
 

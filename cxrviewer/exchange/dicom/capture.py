@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
-from cxrviewer.exchange import wording
-from cxrviewer.exchange.dicom.source import Source, new_series
-from cxrviewer.exchange.report import Report
+from cxrviewer.exchange.dicom.referenced_film import Source, new_series
+from cxrviewer.exchange.report import wording
+from cxrviewer.exchange.report.content import Report
 
 _SMALLEST_SIDE, _LARGEST_SIDE = 1024, 2048
 
 
 def build(report: Report, source: Source) -> Dataset:
-    from cxrviewer.exchange.figure import KEY, captioned, figure, to_picture  # the other objects need no Qt
+    from cxrviewer.exchange.report.figure import KEY, captioned, figure, to_picture  # the other objects need no Qt
 
     standing = (each for each in report.findings if report.read.verdicts.get(each.label) is not False)
     heat = next((finding for finding in standing if finding.band == "flagged"), None)

@@ -6,26 +6,12 @@ import highdicom as hd
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from cxrviewer.analysis.findings import plain_name
+from cxrviewer.analysis.maps.zones import Zone
+from cxrviewer.analysis.vocabulary import Term
 
 OUR_SCHEME = "99CXRVIEWER"
 _LONGEST_MEANING = 64
 
-_FINDINGS = {
-    "Atelectasis": Code("46621007", "SCT", "Atelectasis"),
-    "Cardiomegaly": codes.SCT.Cardiomegaly,
-    "Consolidation": Code("95436008", "SCT", "Lung consolidation"),
-    "Edema": codes.SCT.PulmonaryEdema,
-    "Effusion": codes.SCT.PleuralEffusion,
-    "Emphysema": Code("87433001", "SCT", "Pulmonary emphysema"),
-    "Fibrosis": Code("51615001", "SCT", "Fibrosis of lung"),
-    "Hernia": Code("39839004", "SCT", "Diaphragmatic hernia"),
-    "Infiltration": codes.DCM.Infiltrate,
-    "Mass": codes.SCT.Mass,
-    "Nodule": codes.SCT.Nodule,
-    "Pneumonia": Code("233604007", "SCT", "Pneumonia"),
-    "Pneumothorax": codes.SCT.Pneumothorax,
-}
 _SIDES = {"right": codes.SCT.Right, "left": codes.SCT.Left}
 _LEVELS = {"upper": codes.SCT.UpperZoneOfLung, "middle": codes.SCT.MiddleZoneOfLung, "lower": codes.SCT.LowerZoneOfLung}
 
@@ -42,17 +28,19 @@ UNITS = {
 }
 
 
-def finding_code(label: str) -> Code:
+def finding_code(term: Term) -> Code:
     """A pack may have labels of any length and spelling, and a code value has 16 characters."""
-    value = hashlib.sha256(label.encode()).hexdigest()[:16].upper()
-    return _FINDINGS.get(label) or Code(value, OUR_SCHEME, plain_name(label)[:_LONGEST_MEANING])
+    if term.code:
+        return Code(term.code.value, term.code.scheme, term.code.meaning)
+    return Code(hashlib.sha256(term.label.encode()).hexdigest()[:16].upper(), OUR_SCHEME, term.name[:_LONGEST_MEANING])
 
 
 def band_code(band: str) -> Code:
     return Code(band.upper(), OUR_SCHEME, band.capitalize())
 
 
-def sites(zone: str | None) -> list[hd.sr.FindingSite]:
+def sites(zone: Zone | None) -> list[hd.sr.FindingSite]:
     """Only a zone of one lung has a code. Where the patient's sides are in doubt, none is given."""
-    side, _, level = (zone or "").partition(" ")
-    return [hd.sr.FindingSite(_LEVELS[level], _SIDES[side])] if side in _SIDES and level in _LEVELS else []
+    if zone is None or zone.of_image or zone.level is None or zone.side not in _SIDES:
+        return []
+    return [hd.sr.FindingSite(_LEVELS[zone.level], _SIDES[zone.side])]

@@ -4,8 +4,8 @@ from pydicom import Dataset
 
 from cxrviewer.exchange.dicom.capture import secondary_capture
 from cxrviewer.exchange.dicom.presentation import aspect_ratio
-from cxrviewer.exchange.dicom.source import Source, new_series
-from cxrviewer.exchange.report import Report
+from cxrviewer.exchange.dicom.referenced_film import Source, new_series
+from cxrviewer.exchange.report.content import Report
 
 
 def build(report: Report, source: Source) -> Dataset:

@@ -9,11 +9,11 @@ from pydicom import Dataset
 from pydicom.valuerep import DS
 
 from cxrviewer import INTENDED_USE
-from cxrviewer.exchange import wording
-from cxrviewer.exchange.dicom.source import Source, new_series
-from cxrviewer.exchange.files import ExportError
-from cxrviewer.exchange.marks import Mark, model_marks, reader_marks
-from cxrviewer.exchange.report import Report
+from cxrviewer.errors import UserError
+from cxrviewer.exchange.dicom.referenced_film import Source, new_series
+from cxrviewer.exchange.report import wording
+from cxrviewer.exchange.report.content import Report
+from cxrviewer.exchange.report.marks import Mark, model_marks, reader_marks
 from cxrviewer.imaging import Voi, VoiLut, Window
 from cxrviewer.imaging.dicom.attributes import items, number
 
@@ -25,7 +25,7 @@ _AS_RENDERED = Window.between(0, 255)
 
 def build(report: Report, source: Source) -> Dataset:
     if source.image.SamplesPerPixel != 1:
-        raise ExportError("A Presentation State needs a grayscale film, and this one is stored in colour.")
+        raise UserError("A Presentation State needs a grayscale film, and this one is stored in colour.")
     radiograph = report.picture.radiograph
     contents = [
         ("MODEL", "The model's regions", _AMBER, model_marks(report), [*wording.caption(report), f"{INTENDED_USE}."]),

@@ -10,15 +10,16 @@ from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 
 from cxrviewer import INTENDED_USE, __version__
-from cxrviewer.analysis.geometry import Points
+from cxrviewer.analysis.maps.geometry import Points
 from cxrviewer.analysis.results import Finding
-from cxrviewer.exchange import wording
+from cxrviewer.analysis.vocabulary import term_for
 from cxrviewer.exchange.dicom import concepts
-from cxrviewer.exchange.dicom.source import Source, new_series
-from cxrviewer.exchange.marks import reader_mark, regions
-from cxrviewer.exchange.report import Report
+from cxrviewer.exchange.dicom.referenced_film import Source, new_series
+from cxrviewer.exchange.report import wording
+from cxrviewer.exchange.report.content import Report
+from cxrviewer.exchange.report.marks import reader_mark, regions
 from cxrviewer.imaging.source import OUR_NAME
-from cxrviewer.review.measurements import Measurement
+from cxrviewer.review.reads.measurements import Measurement
 
 _DEVICE_UID = uid.generate_uid(entropy_srcs=[OUR_NAME])
 _LONGEST_NAME = 63
@@ -64,7 +65,7 @@ def _model_groups(report: Report, source: Source) -> Iterator[Group]:
             source,
             outlines[0] if outlines else None,
             algorithm_id=algorithm,
-            finding_type=concepts.finding_code(finding.label),
+            finding_type=concepts.finding_code(finding.term),
             finding_sites=concepts.sites(finding.zone),
             measurements=[sr.Measurement(codes.DCM.Probability, _percent(finding), concepts.UNITS["%"])],
             qualitative_evaluations=[sr.QualitativeEvaluation(concepts.BAND, concepts.band_code(finding.band))],
@@ -74,7 +75,7 @@ def _model_groups(report: Report, source: Source) -> Iterator[Group]:
     # These are not coded as a "Finding", which a viewer would list as something found.
     unlikely = [
         sr.Measurement(
-            concepts.finding_code(each.label), _percent(each), concepts.UNITS["%"], derivation=codes.DCM.Probability
+            concepts.finding_code(each.term), _percent(each), concepts.UNITS["%"], derivation=codes.DCM.Probability
         )
         for each in report.findings
         if each.band == "unlikely"
@@ -92,7 +93,9 @@ def _reader_groups(report: Report, source: Source) -> list[Group]:
         return []
     author = "Reader" if report.signature else "Reader, unsigned"
     verdicts = [
-        sr.QualitativeEvaluation(concepts.finding_code(label), codes.SCT.Present if present else codes.SCT.Absent)
+        sr.QualitativeEvaluation(
+            concepts.finding_code(term_for(label)), codes.SCT.Present if present else codes.SCT.Absent
+        )
         for label, present in report.read.verdicts.items()
     ]
     comments = [wording.read_status(report), report.read.note]

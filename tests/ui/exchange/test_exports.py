@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from cxrviewer.ui.exchange import opener
-from cxrviewer.ui.exchange.draft_dialog import DraftDialog
-from cxrviewer.ui.exchange.export_dialog import ExportDialog
+from cxrviewer.ui.dialogs import export_controller
+from cxrviewer.ui.dialogs.draft_dialog import DraftDialog
+from cxrviewer.ui.dialogs.export_dialog import ExportDialog
 from tests.ui.exchange.dialogs import hear, on_top
 
 
@@ -44,7 +44,7 @@ def test_replacing_is_asked_first(reading, export, monkeypatch):
     (path,) = export(reading)
     path.write_text("mine")
     for agreed, outcome in ((False, "Asked"), (True, "Saved")):
-        monkeypatch.setattr(opener, "ask", lambda *_, agreed=agreed: reading.say("Asked") or agreed)
+        monkeypatch.setattr(export_controller, "ask", lambda *_, agreed=agreed: reading.say("Asked") or agreed)
         reading.exchange.export_film()
         export(reading, expect=outcome)
         assert (path.read_bytes() == b"mine") != agreed

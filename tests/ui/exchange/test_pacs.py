@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from pydicom import dcmread
 
-from cxrviewer.exchange.pacs.query import Query, find
-from cxrviewer.exchange.pacs.settings import Settings
-from cxrviewer.ui.exchange.export_dialog import FilmExportDialog
-from cxrviewer.ui.exchange.query_dialog import QueryDialog
-from cxrviewer.ui.exchange.setup_dialog import NodeDialog, SetUpDialog
+from cxrviewer.exchange.archives.query import Query, find
+from cxrviewer.exchange.archives.settings import Settings
+from cxrviewer.ui.dialogs.export_dialog import FilmExportDialog
+from cxrviewer.ui.pacs.query_dialog import QueryDialog
+from cxrviewer.ui.pacs.setup_dialog import NodeDialog, SetUpDialog
 from tests import made_up
 from tests.exchange import archives
 from tests.ui.exchange.dialogs import hear, on_top

@@ -1,0 +1,49 @@
+"""The colours of a heatmap, the same on screen and in exports."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from cxrviewer.analysis.maps import heatmaps
+from cxrviewer.analysis.maps.geometry import Points
+from cxrviewer.analysis.results import Finding
+
+DEFAULT_OPACITY = 0.5
+HEAT_CELLS = 256
+# Heat, then red, green, blue and alpha. Lightness rises with heat, so the order survives colour blindness.
+RAMP = np.array(
+    [
+        [0.0, 90, 20, 130, 0],
+        [0.25, 110, 25, 130, 0],
+        [0.5, 205, 55, 80, 160],
+        [0.75, 250, 140, 20, 230],
+        [1.0, 255, 235, 70, 255],
+    ]
+)
+
+
+_STEPS = np.linspace(0, 1, 256)
+_PALETTE = np.stack([np.interp(_STEPS, RAMP[:, 0], channel) for channel in RAMP.T[1:]], axis=-1).astype(np.uint8)
+
+
+def heat_picture(finding: Finding) -> NDArray[np.uint8]:
+    """A square RGBA picture to stretch over the whole film."""
+    strength = heatmaps.strength(finding.probability, finding.possible_from, finding.flagged_from)
+    heat = strength * heatmaps.smooth(finding.evidence, HEAT_CELLS)
+    return _PALETTE.take((255 * heat).astype(np.intp), axis=0, mode="clip")
+
+
+def contours(finding: Finding, width: int, height: int) -> list[Points]:
+    """Closed outlines in the film's pixels, largest first. An unlikely finding has none."""
+    return (
+        [] if finding.band == "unlikely" else [line * (width, height) for line in heatmaps.contours(finding.evidence)]
+    )
+
+
+def blend(rendering: NDArray[np.uint8], finding: Finding) -> Image.Image:
+    film = Image.fromarray(rendering).convert("RGB")
+    picture = heat_picture(finding)
+    picture[..., 3] = picture[..., 3] * DEFAULT_OPACITY
+    heat = Image.fromarray(picture).resize(film.size, Image.Resampling.BILINEAR)
+    film.paste(heat, mask=heat)
+    return film

@@ -1,0 +1,1 @@
+"""The torch definitions, shared with the trainer. The base install never imports them."""

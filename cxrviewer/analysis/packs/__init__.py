@@ -1,0 +1,1 @@
+"""Model packs: the typed card, and loading and verifying."""

@@ -1,0 +1,1 @@
+"""Running a network: ONNX Runtime, torch, and the choice of a device."""

@@ -1,0 +1,46 @@
+"""Running a pack's network on the CPU, with ONNX Runtime."""
+
+import os
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cxrviewer.analysis.packs.loading import GRAPH, WEIGHTS, Pack
+from cxrviewer.analysis.preprocess import Greys
+
+Floats = NDArray[np.float32]
+
+# Read when ONNX Runtime loads; without it, official builds report their use to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+class Runtime(Protocol):
+    def __call__(self, square: Greys) -> list[Floats]:
+        """The network's outputs for one film."""
+
+
+class OnnxRuntime:
+    def __init__(self, pack: Pack[Any], threads: int = 0) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = threads
+        # Threads that spin between films would take the processor from decoding and from the window.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._weights = pack.read(WEIGHTS)
+        options.add_external_initializers_from_files_in_memory([WEIGHTS], [self._weights], [len(self._weights)])
+        self._session = onnxruntime.InferenceSession(pack.read(GRAPH), options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, square: Greys) -> list[Floats]:
+        return [output[0] for output in self._session.run(None, {"films": square.astype(np.float32)[None, None]})]
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def softmax(logits: Floats) -> Floats:
+    return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))

@@ -1,0 +1,1 @@
+"""The `cxrviewer` command, with a module for each of its commands."""

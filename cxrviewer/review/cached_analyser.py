@@ -1,0 +1,77 @@
+"""The chosen models, with the cache in front of them. Its methods run on background threads."""
+
+import os
+import threading
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+from cxrviewer.analysis.packs.loading import ModelError, Pack, find_pack
+from cxrviewer.analysis.pipeline import Analyser, supporting_packs
+from cxrviewer.analysis.results import Analysis
+from cxrviewer.analysis.runtimes.devices import Device
+from cxrviewer.review.reads.read import StudySummary
+from cxrviewer.review.rendered_film import Picture, open_picture
+from cxrviewer.review.storage.database import Database
+from cxrviewer.review.storage.result_cache import FilmSummary, ResultCache
+from cxrviewer.review.worklist import Film, digest_of
+
+
+@dataclass(frozen=True)
+class Examined:
+    analysis: Analysis
+    pack: Pack
+    glimpse: FilmSummary
+    seconds: float | None
+    """None for a result that had been kept."""
+    device: str
+
+
+class CachedAnalyser:
+    def __init__(self, pack: str, database: Database, session: int, device: Device) -> None:
+        self.choice, self.device = pack, device
+        self._database = database
+        self._session = session
+        self._loading = threading.Lock()
+        self._analyser: Analyser | None = None
+
+    @cached_property
+    def pack(self) -> Pack:
+        return find_pack(self.choice)
+
+    @cached_property
+    def _cache(self) -> ResultCache:
+        packs = (self.pack, *supporting_packs())
+        # A damaged pack gives no scores, not even those that it gave while it was whole.
+        for pack in packs:
+            pack.verify()
+        return ResultCache(self._database, self._session, digest_of(*(pack.checksum for pack in packs)))
+
+    def load(self) -> Analyser:
+        with self._loading:
+            # One core is left to the window.
+            threads = max(1, min(4, (os.cpu_count() or 1) - 1))
+            self._analyser = self._analyser or Analyser(self.pack, self.device, threads)
+            return self._analyser
+
+    def remembered(self, film: Film) -> FilmSummary | None:
+        return self._cache.glimpse(film.stamp)
+
+    def glimpse(self, film: Film) -> FilmSummary:
+        return self.remembered(film) or self.examine(film, open_picture(film, for_screen=False)).glimpse
+
+    def examine(self, film: Film, picture: Picture, force: bool = False) -> Examined:
+        metadata = picture.radiograph.metadata
+        content = digest_of(picture.digest, metadata.modality, metadata.view, metadata.age_years, metadata.orientation)
+        analysis, seconds = None if force else self._cache.analysis(content), None
+        if analysis is None:
+            analyser, started = self.load(), time.perf_counter()
+            try:
+                analysis = analyser.analyse(picture.rendering, metadata, force)
+            except ModelError as error:
+                analysis = Analysis(self.pack.id, declined=str(error))
+            seconds = time.perf_counter() - started
+        glimpse = FilmSummary(picture.digest, picture.thumbnail(), StudySummary.of(analysis))
+        if not force:
+            self._cache.keep(film.stamp, content, glimpse, analysis)
+        return Examined(analysis, self.pack, glimpse, seconds, self.device.name)

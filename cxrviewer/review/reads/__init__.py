@@ -1,0 +1,1 @@
+"""A reader's work as plain data and pure edits."""

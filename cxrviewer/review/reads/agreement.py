@@ -1,0 +1,81 @@
+"""How the reader and the model compare over a session's signed reads."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from cxrviewer.review.reads.read import Read, Revision, StudySummary
+from cxrviewer.review.storage.store import StudyLabel
+
+
+@dataclass(frozen=True)
+class Agreement:
+    both: int
+    reader_only: int
+    model_only: int
+    neither: int
+
+    @property
+    def share(self) -> float:
+        return (self.both + self.neither) / (self.both + self.neither + self.reader_only + self.model_only)
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's kappa; None where neither ever differed from a constant answer."""
+        both, reader, model, neither = self.both, self.reader_only, self.model_only, self.neither
+        chance = (both + reader) * (reader + neither) + (both + model) * (model + neither)
+        return 2 * (both * neither - reader * model) / chance if chance else None
+
+
+@dataclass(frozen=True)
+class Case:
+    key: str
+    label: StudyLabel
+    reader_only: list[str]
+    model_only: list[str]
+    changed: list[str]
+    """Findings on which the signed read departs from the blind one."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    signed: int = 0
+    compared: int = 0
+    final: dict[str, Agreement] = field(default_factory=dict)
+    blind: dict[str, Agreement] = field(default_factory=dict)
+    cases: list[Case] = field(default_factory=list)
+
+
+def disagreements(present: Iterable[str], opinion: StudySummary) -> tuple[list[str], list[str]]:
+    """What only the reader found, and what only the model flagged."""
+    found = [label for label in present if label in opinion.probabilities]
+    return [label for label in found if label not in opinion.flagged], [f for f in opinion.flagged if f not in found]
+
+
+def summarise(reads: dict[str, tuple[StudyLabel, Read]]) -> Summary:
+    """Each study counts once, by its latest signature and the model's opinion at that moment."""
+    signed = 0
+    finals, blinds, cases = [], [], []
+    for key, (label, read) in reads.items():
+        final, blind = read.latest("signed"), read.latest("blind")
+        signed += final is not None
+        if final is None or final.opinion is None or not final.opinion.probabilities:
+            continue
+        finals.append((final, final.opinion))
+        blinds += [(blind, final.opinion)] if blind else []
+        changed = sorted(set(final.present) ^ set((blind or final).present))
+        reader_only, model_only = disagreements(final.present, final.opinion)
+        if reader_only or model_only or changed:
+            cases.append(Case(key, label, reader_only, model_only, changed))
+    return Summary(signed, len(finals), _agreements(finals), _agreements(blinds), cases)
+
+
+def _agreements(pairs: list[tuple[Revision, StudySummary]]) -> dict[str, Agreement]:
+    counts = Counter(
+        (label, label in revision.present, label in opinion.flagged)
+        for revision, opinion in pairs
+        for label in opinion.probabilities
+    )
+    cells = ((True, True), (True, False), (False, True), (False, False))
+    labels = sorted({label for label, _, _ in counts})
+    return {label: Agreement(*(counts[label, reader, model] for reader, model in cells)) for label in labels}

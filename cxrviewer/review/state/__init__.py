@@ -1,0 +1,1 @@
+"""Evented models of what the window shows."""

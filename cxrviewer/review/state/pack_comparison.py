@@ -1,0 +1,47 @@
+"""The packs that the reader can choose from, each with its answer for one film. Work for a background thread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cxrviewer.analysis.packs.loading import BUNDLED, ModelError, Pack, open_pack, pack_folders
+from cxrviewer.analysis.pipeline import Analyser
+from cxrviewer.analysis.results import Analysis
+from cxrviewer.review.rendered_film import Picture
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    """What `find_pack` takes: a bundled pack's id, or a folder."""
+    pack: Pack
+    analysis: Analysis | None
+
+
+@dataclass
+class PackComparison:
+    choices: list[Choice] = field(default_factory=list)
+    supporting: list[Pack] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def survey(user_folders: Sequence[Path], picture: Picture | None) -> PackComparison:
+    shelf, folders = PackComparison(), pack_folders(user_folders)
+    shelf.problems += [
+        f"{root} holds no pack." for root in user_folders if not any(f.is_relative_to(root) for f in folders)
+    ]
+    for folder in dict.fromkeys(folders):
+        is_bundled = folder.parent == BUNDLED
+        try:
+            pack = open_pack(folder)
+            pack.verify()
+            if pack.task == "findings":
+                analysis = None
+                if picture:
+                    analysis = Analyser(pack, threads=1).analyse(picture.rendering, picture.radiograph.metadata)
+                shelf.choices.append(Choice(folder.name if is_bundled else str(folder), pack, analysis))
+            elif is_bundled:
+                shelf.supporting.append(pack)
+        except ModelError as error:
+            shelf.problems.append(str(error))
+    return shelf

@@ -1,0 +1,1 @@
+"""The review store: schema, migrations and queries."""

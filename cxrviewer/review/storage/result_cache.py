@@ -1,0 +1,53 @@
+"""Analyses kept by pixel content and models, and worklist rows kept by file. All of it can be computed again."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import msgspec
+
+from cxrviewer import __version__
+from cxrviewer.analysis.results import Analysis
+from cxrviewer.review.reads.read import StudySummary, opinion_from
+from cxrviewer.review.storage.database import Database, StorageError
+
+
+@dataclass(frozen=True)
+class FilmSummary:
+    """What the worklist shows of a film."""
+
+    digest: str
+    thumbnail: bytes
+    opinion: StudySummary
+
+
+class ResultCache:
+    """A store that fails only makes this forget: analysis goes on with a full disk."""
+
+    def __init__(self, database: Database, session: int, models_checksum: str) -> None:
+        self._database = database
+        self._session = session
+        # A new release may read a file or a map differently.
+        self._models = f"{__version__} {models_checksum}"
+
+    def glimpse(self, stamp: str) -> FilmSummary | None:
+        row = self._first("SELECT digest, thumbnail, opinion FROM files WHERE stamp = ? AND models = ?", stamp)
+        return row and FilmSummary(row[0], row[1], opinion_from(json.loads(row[2])))
+
+    def analysis(self, content: str) -> Analysis | None:
+        row = self._first("SELECT analysis FROM results WHERE content = ? AND models = ?", content)
+        with suppress(msgspec.DecodeError):
+            return row and Analysis.from_json(row[0])
+        return None
+
+    def keep(self, stamp: str, content: str, glimpse: FilmSummary, analysis: Analysis) -> None:
+        result = [self._session, content, self._models, analysis.to_json()]
+        file = [self._session, stamp, self._models, glimpse.digest, json.dumps(asdict(glimpse.opinion))]
+        with suppress(StorageError), self._database.writing(durable=False) as connection:
+            connection.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", result)
+            connection.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, ?, ?)", [*file, glimpse.thumbnail])
+
+    def _first(self, query: str, key: str) -> Any:
+        with suppress(StorageError):
+            return next(iter(self._database.rows(query, key, self._models)), None)

@@ -1,0 +1,87 @@
+"""A session's summary, and one read's history."""
+
+from collections.abc import Callable, Iterable
+
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from cxrviewer.analysis.vocabulary import plain_name
+from cxrviewer.review.reads.agreement import Summary, summarise
+from cxrviewer.review.reads.read import Read, Revision
+from cxrviewer.review.state.viewer_model import ViewerModel
+from cxrviewer.ui.widgets import Sheet, Table, plain_label, tell
+
+
+def _names(labels: Iterable[str]) -> str:
+    return ", ".join(map(plain_name, labels))
+
+
+class SummaryDialog(Sheet):
+    def __init__(self, parent: QWidget, station: ViewerModel, hide_identity: bool, export: Callable[[], None]) -> None:
+        heading = plain_label(role="heading")
+        agreement = Table(
+            ["Finding", "Both", "Only you", "Only the model", "Neither", "Agree", "Kappa", "Agree, blind"]
+        )
+        cases = Table(["Study", "Only you", "Only the model", "Changed after the model showed"])
+        advice = plain_label("To look at again (Enter opens one):", "dim")
+        super().__init__(parent, "Session summary", (860, 640), heading, agreement, advice, cases)
+        self.heading, self.agreement, self.cases = heading, agreement, cases
+        self._station, self._hide_identity, self._summary = station, hide_identity, Summary()
+        agreement.setMinimumHeight(15 * (self.fontMetrics().height() + 3) + 14)
+        agreement.setColumnHidden(7, not station.session.blind)
+        cases.setColumnHidden(3, not station.session.blind)
+        cases.activated.connect(self.look_again)
+        cases.setFocus()
+        self.offer("&Export labels for training…", export)
+        session = station.session.id
+        station.stored(lambda: summarise(station.store.reads(session)), self._show)
+
+    def _show(self, summary: Summary) -> None:
+        self._summary = summary
+        self.heading.setText(f"{summary.signed} signed; {summary.compared} of them compared with the model's flags")
+        self.agreement.fill(
+            (
+                plain_name(label),
+                *vars(counts).values(),
+                f"{counts.share:.0%}",
+                "n/a" if counts.kappa is None else f"{counts.kappa:.2f}",
+                f"{summary.blind[label].share:.0%}" if label in summary.blind else "",
+            )
+            for label, counts in summary.final.items()
+        )
+        self.cases.fill(
+            (
+                f"Case {number}" if self._hide_identity else f"{case.label.patient}  {case.label.date}",
+                *map(_names, (case.reader_only, case.model_only, case.changed)),
+            )
+            for number, case in enumerate(summary.cases, start=1)
+        )
+
+    def look_again(self) -> None:
+        case = self._summary.cases[self.cases.current_row()]
+        if study := self._station.catalogue.studies.get(case.key):
+            self._station.select(study)
+            self.accept()
+        else:
+            tell(self, "That study is not on the worklist now. Open its folder, and its read comes back.")
+
+
+class HistoryDialog(Sheet):
+    def __init__(self, parent: QWidget, read: Read) -> None:
+        text = QPlainTextEdit(readOnly=True)
+        text.setPlainText("\n\n".join(map(_account, read.history)) or "This read has not been recorded or signed yet.")
+        super().__init__(parent, "History of this read", (620, 420), text)
+        self.text = text
+
+
+def _account(revision: Revision) -> str:
+    opinion = revision.opinion
+    lines = {
+        "Present": _names(revision.present) or "nothing",
+        "Marked absent": _names(label for label, present in revision.verdicts.items() if not present),
+        "Measured": "; ".join(each.text.replace("\n", ", ") for each in revision.measurements),
+        "Note": revision.note,
+    }
+    if opinion and opinion.probabilities:
+        lines[f"Model {opinion.model} flagged"] = _names(opinion.flagged) or "nothing"
+    heading = f"{'Blind read' if revision.kind == 'blind' else 'Signed'} by {revision.reader}, {revision.at}"
+    return "\n".join([heading, *(f"    {title}: {text}" for title, text in lines.items() if text)])

@@ -1,0 +1,138 @@
+"""The probability bars, each with the reader's verdict beside it."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
+
+from cxrviewer.analysis.results import Finding
+from cxrviewer.analysis.vocabulary import plain_name
+from cxrviewer.ui import theme
+from cxrviewer.ui.widgets import RIGHT, draw_line
+
+BOX_WIDTH = 26
+BAND_SIGNS = {"flagged": "▲ ", "possible": "", "unlikely": ""}
+Index = QModelIndex | QPersistentModelIndex
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    finding: Finding | None = None
+    """None where the model has no say: the reader can still give a verdict."""
+    verdict: bool | None = None
+    before: Finding | None = None
+    """The same finding on the prior."""
+    disputed: bool = False
+
+    @property
+    def detail(self) -> str:
+        finding = self.finding
+        if finding is None:
+            return ""
+        zone = f"peak {finding.zone}" if finding.zone and finding.band != "unlikely" else None
+        return ", ".join(filter(None, (finding.band, zone)))
+
+    @property
+    def change(self) -> str:
+        if self.finding is None or self.before is None:
+            return ""
+        points = round(100 * self.finding.probability) - round(100 * self.before.probability)
+        return f"prior {self.before.percent} ({points:+d})"
+
+    @property
+    def spoken(self) -> str:
+        verdict = {True: "marked present", False: "marked absent", None: ""}[self.verdict]
+        parts = plain_name(self.label), self.finding.percent if self.finding else "", self.detail, self.change, verdict
+        return ", ".join(filter(None, parts))
+
+
+class FindingList(QListWidget):
+    chose = Signal(str)
+    marked = Signal(str, object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[Row] = []
+        self.chosen: str | None = None
+        self.setItemDelegate(_RowPainter(self))
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFrameShape(QListWidget.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setAccessibleName("Findings")
+
+    def show_rows(self, rows: list[Row], chosen: str | None) -> None:
+        if (rows, chosen) == (self.rows, self.chosen):
+            return
+        same_findings = [row.finding for row in rows[:1]] == [row.finding for row in self.rows[:1]]
+        scrolled = self.verticalScrollBar().value() if same_findings else 0
+        self.rows, self.chosen = rows, chosen
+        self.clear()
+        line = self.fontMetrics().height()
+        for row in rows:
+            item = QListWidgetItem(row.spoken, self)
+            item.setSizeHint(QSize(0, 2 * line + 18 if row.finding else line + 11))
+        self.doItemsLayout()
+        self.verticalScrollBar().setValue(scrolled)
+        for index, row in enumerate(rows):
+            if row.label == chosen:
+                self.scrollToItem(self.item(index))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = self.indexAt(event.position().toPoint())
+        if not index.isValid() or event.button() != Qt.MouseButton.LeftButton:
+            return
+        row, boxes = self.rows[index.row()], verdict_boxes(self.visualRect(index))
+        self.chose.emit(row.label)
+        for verdict, box in boxes.items():
+            if box.contains(event.position().toPoint()):
+                self.marked.emit(row.label, None if row.verdict == verdict else verdict)
+
+
+def verdict_boxes(row: QRect) -> dict[bool, QRect]:
+    absent = QRect(row.right() - BOX_WIDTH - 4, row.center().y() - 10, BOX_WIDTH, 21)
+    return {True: absent.translated(-BOX_WIDTH - 3, 0), False: absent}
+
+
+class _RowPainter(QStyledItemDelegate):
+    def __init__(self, view: FindingList) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        row, area = self._view.rows[index.row()], option.rect
+        painter.save()
+        if row.label == self._view.chosen:
+            painter.fillRect(area, QColor(theme.CHOSEN))
+        if row.disputed:
+            painter.fillRect(QRect(area.left(), area.top() + 2, 3, area.height() - 4), QColor(theme.ALERT))
+        text = area.adjusted(8, 0, -2 * BOX_WIDTH - 14, 0)
+        if row.finding:
+            _draw_finding(painter, text, row, row.finding)
+        else:
+            draw_line(painter, text, plain_name(row.label), theme.TEXT)
+        for verdict, box in verdict_boxes(area).items():
+            given = row.verdict == verdict
+            painter.fillRect(box, QColor((theme.READER if verdict else theme.DIM) if given else theme.RAISED))
+            colour = "black" if given else theme.DIM
+            draw_line(painter, box, "Y" if verdict else "N", colour, Qt.AlignmentFlag.AlignHCenter)
+        painter.restore()
+
+
+def _draw_finding(painter: QPainter, area: QRect, row: Row, finding: Finding) -> None:
+    line, colour = painter.fontMetrics().height(), theme.BAND_COLOURS[finding.band]
+    first = QRect(area.left(), area.top() + 3, area.width(), line)
+    bar = QRect(area.left(), first.bottom() + 4, area.width(), 6)
+    second = QRect(area.left(), bar.bottom() + 3, area.width(), line)
+    used = draw_line(painter, first, finding.percent, colour, RIGHT)
+    name_colour = theme.FLAG if finding.band == "flagged" else theme.TEXT
+    draw_line(painter, first.adjusted(0, 0, -used - 6, 0), BAND_SIGNS[finding.band] + finding.name, name_colour)
+    used = draw_line(painter, second, row.change, theme.TEXT, RIGHT)
+    draw_line(painter, second.adjusted(0, 0, -used - 6, 0), row.detail, theme.DIM)
+    painter.fillRect(bar, QColor(theme.RAISED))
+    painter.fillRect(bar.left(), bar.top(), max(1, round(bar.width() * finding.probability)), 6, QColor(colour))
+    for threshold, reach in ((finding.possible_from, 1), (finding.flagged_from, 3)):
+        x = bar.left() + round(bar.width() * threshold)
+        painter.fillRect(x, bar.top() - reach, 2 if reach > 1 else 1, bar.height() + 2 * reach, QColor(theme.TEXT))

@@ -1,0 +1,150 @@
+"""The mouse on a film: window, pan and zoom, and drawing and moving measurements."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QInputDialog
+
+from cxrviewer.analysis.results import Point
+from cxrviewer.imaging import Radiograph
+from cxrviewer.review.reads.measurements import POINT_COUNTS, Measurement, reading
+from cxrviewer.review.state.read_editor import ReadEditor
+from cxrviewer.ui.viewport.film_view import FilmView
+
+GRIP_PIXELS = 9
+WHEEL_NOTCH = 120
+Button = Qt.MouseButton
+
+
+class MouseTool(QObject):
+    """`desk` is None for a view on which the reader cannot measure."""
+
+    def __init__(
+        self, view: FilmView, desk: ReadEditor | None, moved: Callable[[], None], step_film: Callable[[int], None]
+    ) -> None:
+        super().__init__(view)
+        self._view, self._desk, self._moved, self._step_film = view, desk, moved, step_film
+        self._pressed = self._last = QPointF()
+        self._grip: int | None = None
+        self._wheel = 0
+        view.viewport().installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave:
+            self._view.pointer = None
+            self._view.viewport().update()
+        if not isinstance(event, QMouseEvent | QWheelEvent):
+            return False
+        film = self._view.picture.radiograph if self._view.picture else None
+        if isinstance(event, QWheelEvent):
+            self._turn(film, event)
+        elif film and event.type() == QEvent.Type.MouseMove:
+            self._move(film, event)
+        elif film and event.type() == QEvent.Type.MouseButtonRelease:
+            self._release(film, event)
+        elif film:
+            self._press(film, event)
+        return True
+
+    def _turn(self, film: Radiograph | None, event: QWheelEvent) -> None:
+        view, turned = self._view, event.angleDelta().y()
+        if (
+            view.shown
+            and len(view.shown.study.films) > 1
+            and not event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        ):
+            self._wheel += turned
+            if abs(self._wheel) >= WHEEL_NOTCH:
+                self._step_film(-1 if self._wheel > 0 else 1)
+                self._wheel = 0
+        elif film:
+            view.framing.zoom_at(film, view.area, event.position(), 1.2 ** (turned / WHEEL_NOTCH))
+            self._moved()
+
+    def _press(self, film: Radiograph, event: QMouseEvent) -> None:
+        view, at = self._view, event.position()
+        view.parentWidget().setFocus()
+        self._pressed = self._last = at
+        if event.button() != Button.LeftButton or self._desk is None:
+            return
+        if view.display.tool and view.sketch:
+            self._fix_point(film, at)
+        elif view.display.tool:
+            view.sketch = self._desk.draft(view.display.tool, (self._on_film(film, at),) * 2)
+        else:
+            view.sketch, self._grip = self._handle_at(film, at)
+            view.selected = view.sketch.id if view.sketch else None
+        view.viewport().update()
+
+    def _move(self, film: Radiograph, event: QMouseEvent) -> None:
+        view, at, buttons = self._view, event.position(), event.buttons()
+        step, self._last, view.pointer = at - self._last, at, at
+        left = bool(buttons & Button.LeftButton)
+        if buttons & Button.MiddleButton or (left and event.modifiers() & Qt.KeyboardModifier.ShiftModifier):
+            view.framing.pan(film, view.area, step)
+        elif buttons & Button.RightButton:
+            view.framing.zoom_at(film, view.area, self._pressed, 2 ** (-step.y() / 150))
+        elif view.sketch:
+            self._put(film, view.sketch, -1 if view.display.tool or self._grip is None else self._grip, at)
+        elif left:
+            view.tone.dragging = True
+            view.tone.drag(film, step)
+        elif not view.display.magnifier:
+            return
+        self._moved()
+
+    def _release(self, film: Radiograph, event: QMouseEvent) -> None:
+        view = self._view
+        if view.tone.dragging:
+            view.tone.dragging = False
+            self._moved()
+        if event.button() != Button.LeftButton or view.sketch is None:
+            return
+        if not view.display.tool:
+            self._keep(view.sketch)
+        elif QLineF(self._pressed, event.position()).length() > GRIP_PIXELS / 2:
+            self._fix_point(film, event.position())
+
+    def _fix_point(self, film: Radiograph, at: QPointF) -> None:
+        """Points are set by clicking, or by dragging from one to the next."""
+        view = self._view
+        assert view.sketch is not None
+        sketch = self._put(film, view.sketch, -1, at)
+        if len(sketch.points) < POINT_COUNTS[sketch.kind]:
+            view.sketch = replace(sketch, points=(*sketch.points, sketch.points[-1]))
+            return
+        if sketch.kind == "arrow":
+            text, accepted = QInputDialog.getText(view, "Arrow", "Text beside the arrow:")
+            sketch = replace(sketch, text=text if accepted else "")
+        self._keep(sketch)
+        view.display.set(tool=None)
+
+    def _keep(self, measurement: Measurement) -> None:
+        assert self._desk is not None
+        self._view.sketch, self._view.selected = None, measurement.id
+        if measurement not in self._view.measurements():
+            self._desk.draw(measurement)
+        self._view.viewport().update()
+
+    def _put(self, film: Radiograph, sketch: Measurement, index: int, at: QPointF) -> Measurement:
+        points = list(sketch.points)
+        points[index] = self._on_film(film, at)
+        sketch = replace(sketch, points=tuple(points))
+        # An ellipse's statistics wait for the release: on a large one they would slow the drag.
+        is_ready = len(points) == POINT_COUNTS[sketch.kind] and sketch.kind != "ellipse"
+        self._view.sketch = replace(sketch, text=reading(sketch, film) if is_ready else "")
+        return self._view.sketch
+
+    def _handle_at(self, film: Radiograph, at: QPointF) -> tuple[Measurement | None, int | None]:
+        to_view = self._view.to_view(film)
+        for measurement in reversed(self._view.measurements()):
+            for index, point in enumerate(measurement.points):
+                if QLineF(to_view.map(QPointF(*point)), at).length() <= GRIP_PIXELS:
+                    return measurement, index
+        return None, None
+
+    def _on_film(self, film: Radiograph, at: QPointF) -> Point:
+        point = self._view.to_view(film).inverted()[0].map(at)
+        return round(min(max(point.x(), 0), film.width), 2), round(min(max(point.y(), 0), film.height), 2)
