@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import date, time
 
-# What anonymisers and hurried operators put in place of an ID or a name, for many patients alike.
+# What anonymisers and operators put in place of an ID or a name, for many patients alike.
 _PLACEHOLDER = re.compile(
     r"(anon(ym[a-z]*+)?|unknown|none|null|n/?a|no|removed|redacted|de-?identified|test|temp|emergency|trauma"
     r"|patient|name|id|[\W_0x])*+",
@@ -44,6 +44,7 @@ class Metadata:
     spacing: Spacing | None = None
     pixel_aspect: float = 1.0  # a pixel's height over its width
     id_issuer: str = ""
+    for_processing: bool = False  # raw detector data, not a finished film
 
     @property
     def stated_patient(self) -> Hashable:

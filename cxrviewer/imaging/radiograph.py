@@ -1,5 +1,6 @@
 """An opened image, and the table that draws it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,8 @@ from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata
 from cxrviewer.imaging.voi import Floats, Voi, Window
 
-Codes = NDArray[np.unsignedinteger[Any]]
-Mask = NDArray[np.bool_]
+type Codes = NDArray[np.unsignedinteger[Any]]
+type Mask = NDArray[np.bool_]
 
 _BAND_ROWS = 16  # numpy widens indices to 64 bits; a band of them stays in the cache, a whole film does not
 
@@ -31,6 +32,7 @@ class Radiograph:
     presets: tuple[Voi, ...]  # the default first, the automatic window last
     overlay: Mask | None = None
     inverted: bool = False  # high modality values are drawn dark
+    read_literally: Callable[[], Radiograph] | None = None  # where a flaw in the file was corrected
 
     @property
     def width(self) -> int:
@@ -78,6 +80,13 @@ class Radiograph:
     def render(self) -> NDArray[np.uint8]:
         """The default rendering at the file's own size, without overlay planes: what the model sees."""
         return look_up(self.table(), self.pixels)
+
+    def literal_rendering(self) -> NDArray[np.uint8] | None:
+        """The rendering without any correction of the file's flaws; None where nothing was corrected.
+
+        Stored reads name a film by this, or else by `render`, so that drawing a flawed file better never renames it.
+        """
+        return self.read_literally().render() if self.read_literally else None
 
 
 def look_up(table: NDArray[np.uint8], codes: Codes) -> NDArray[np.uint8]:

@@ -13,7 +13,7 @@ from cxrviewer.imaging.metadata import Metadata
 from cxrviewer.imaging.reading import read_radiograph
 from cxrviewer.imaging.source import NOT_A_FILE, OUR_EXPORT, OUR_NAME, Format, Source, open_archive, open_source
 
-_IMAGE_SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".zip")
+FILE_SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".zip")
 _HIDDEN = "The file or folder is hidden."
 _SECOND_COPY = "This is a second copy of something already listed."
 
@@ -108,7 +108,7 @@ class _Scanner:
             if picture.check_picture(source).info.get("Software") == OUR_NAME and not named:
                 return [PassedOver(location, OUR_EXPORT)]
             return [self._admit(Found(location, Metadata()), named)]
-        if not named and not location.name.lower().endswith(_IMAGE_SUFFIXES):
+        if not named and not location.name.lower().endswith(FILE_SUFFIXES):
             # Office documents and programs are ZIP archives too, and their pictures are no radiographs.
             return [PassedOver(location, "The file is not an image.")]
         if source.format is Format.ZIP and location.member is None:

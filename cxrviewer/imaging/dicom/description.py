@@ -7,7 +7,7 @@ from datetime import date, time
 from pydicom import Dataset
 
 from cxrviewer.imaging.dicom.attributes import code, integer, items, numbers, text, texts
-from cxrviewer.imaging.dicom.kinds import PROJECTION_MODALITIES
+from cxrviewer.imaging.dicom.kinds import PROJECTION_MODALITIES, is_for_processing
 from cxrviewer.imaging.metadata import Metadata, Spacing
 
 _DAYS_IN_YEAR = 365.25
@@ -47,6 +47,7 @@ def describe(dataset: Dataset) -> Metadata:
         instance_number=integer(dataset, "InstanceNumber"),
         spacing=spacing,
         pixel_aspect=_pixel_aspect(dataset, spacing),
+        for_processing=is_for_processing(dataset),
     )
 
 

@@ -1,6 +1,6 @@
 """What kind of object a DICOM file holds, and whether its header promises an image that can be opened."""
 
-from pydicom import uid
+from pydicom import Dataset, uid
 
 from cxrviewer.imaging.dicom.attributes import code, integer, text
 from cxrviewer.imaging.dicom.header import Header
@@ -17,6 +17,12 @@ _UNCOMMITTED_CLASS = ("Secondary Capture", "Multi-frame Grayscale", "Multi-frame
 
 def is_directory(header: Header) -> bool:
     return "DirectoryRecordSequence" in header.dataset
+
+
+def is_for_processing(dataset: Dataset) -> bool:
+    """Whether the pixels are raw detector data, by intent or by SOP class (PS3.3 C.8.11.1.1.1)."""
+    sop_class = uid.UID(text(dataset, "SOPClassUID"))
+    return "PROCESSING" in code(dataset, "PresentationIntentType") or sop_class.name.endswith("For Processing")
 
 
 def why_not_a_radiograph(header: Header) -> str | None:
