@@ -11,7 +11,7 @@ from cxrviewer.analysis.batch import Batch, ahead, share_cores
 from cxrviewer.analysis.packs.loading import ModelError, find_pack
 from cxrviewer.analysis.pipeline import Analyser
 from cxrviewer.analysis.runtimes.devices import Device
-from cxrviewer.cli.formats import printable
+from cxrviewer.cli.console import printable
 from cxrviewer.errors import UserError
 from cxrviewer.exchange import exporting
 from cxrviewer.exchange.report import wording

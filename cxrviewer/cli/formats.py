@@ -8,6 +8,7 @@ from cxrviewer import INTENDED_USE
 from cxrviewer.analysis import phrases
 from cxrviewer.analysis.batch import Result
 from cxrviewer.analysis.results import Analysis
+from cxrviewer.cli.console import printable
 from cxrviewer.exchange.spreadsheet import csv_line
 
 BAR_WIDTH = 20
@@ -78,11 +79,6 @@ def _table_lines(analysis: Analysis) -> Iterator[str]:
         yield f"{finding.name:19}{bar:.<{BAR_WIDTH}}{finding.percent:>5}  {finding.band:10}{zone}".rstrip()
     if analysis.ctr:
         yield phrases.ratio_text(analysis.ctr, analysis.ap)
-
-
-def printable(text: str) -> str:
-    """A file's name must not be able to steer the terminal, or to pass for a line of results."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 FORMATS: dict[str, Callable[[Iterable[Result], Sequence[str]], Iterator[str]]] = {

@@ -1,94 +1,18 @@
-"""The options of `cxrviewer export` and `cxrviewer pacs`. What carries them out is imported only when they run."""
+"""The commands' names, and the options that several of them take."""
 
 import argparse
-from collections.abc import Callable
-from datetime import date
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+from cxrviewer.analysis.packs.loading import DEFAULT_PACK
 
-_DICOM_KINDS = ("sr", "sc", "gsps")
-_PATHS = "files, folders, a DICOMDIR or a ZIP"
+COMMANDS = ("analyze", "render", "models", "export", "pacs")
+PATHS_HELP = "files, folders, a DICOMDIR or a ZIP"
 
 
-def add_commands(commands: Commands, model: argparse.ArgumentParser) -> None:
-    session = argparse.ArgumentParser(add_help=False, parents=[model])
-    session.add_argument("--session", metavar="NAME", help="include this session's reads")
-
-    export = commands.add_parser("export", parents=[session], description="Write a report of each film, or a table.")
-    export.set_defaults(run=_export)
-    export.add_argument("paths", nargs="*", type=Path, metavar="PATH", help=f"{_PATHS}; none for a session's CSV")
-    export.add_argument("--as", dest="kind", required=True, choices=("pdf", *_DICOM_KINDS, "text", "csv"))
-    export.add_argument("--out", type=Path, required=True, metavar="DIR")
-    export.add_argument("--no-identity", dest="identity", action="store_false", help="leave the patient's identity out")
-    export.add_argument("--overwrite", action="store_true", help="replace earlier exports of the same name")
-
-    pacs = commands.add_parser("pacs", description="Exchange studies and results with a PACS that you set up.")
-    pacs.set_defaults(run=_pacs)
-    actions = pacs.add_subparsers(dest="action", required=True)
-
-    def action(name: str, summary: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
-        return actions.add_parser(name, help=summary, description=summary, parents=parents)
-
-    _add_set_up(action)
-    _add_transfers(action, session)
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default=DEFAULT_PACK, metavar="ID", help="a bundled pack's id, or a pack's folder")
+    parser.add_argument("--force", action="store_true", help="analyse images that would be declined")
 
 
-def _add_set_up(action: Callable[..., argparse.ArgumentParser]) -> None:
-    add = action("add", "List a node, or change the one of that name.")
-    add.add_argument("name", metavar="NAME")
-    add.add_argument("--host", required=True)
-    add.add_argument("--port", type=int, required=True)
-    add.add_argument("--title", required=True, help="the node's AE title")
-    add.add_argument("--retrieve", choices=("get", "move"), default="get", help="by C-GET (the default) or C-MOVE")
-    add.add_argument("--tls", action="store_true")
-
-    action("remove", "Take a node off the list.").add_argument("name", metavar="NAME")
-    action("show", "Print the nodes and this computer's settings.")
-
-    local = action("set", "Change this computer's settings.")
-    local.add_argument("--title", help="this computer's AE title")
-    local.add_argument("--address", help="the address that the receiver listens on")
-    local.add_argument("--port", type=int, help="the port that the receiver listens on")
-    local.add_argument("--receive", action=argparse.BooleanOptionalAction, help="receive while the window is open")
-    local.add_argument("--receive-tls", action=argparse.BooleanOptionalAction, help="receive over TLS only")
-    local.add_argument("--authority", metavar="FILE", help="PEM certificates to trust, in place of the system's")
-    local.add_argument("--certificate", metavar="FILE", help="this computer's PEM certificate")
-    local.add_argument("--key", metavar="FILE", help="its private key")
-    local.add_argument("--timeout", type=int, metavar="SECONDS", help="how long a node may stay silent")
-
-
-def _add_transfers(action: Callable[..., argparse.ArgumentParser], session: argparse.ArgumentParser) -> None:
-    node, out, search = (argparse.ArgumentParser(add_help=False) for _ in range(3))
-    node.add_argument("--node", metavar="NAME", help="needed if several are listed")
-    out.add_argument("--out", type=Path, required=True, metavar="DIR")
-    search.add_argument("--name", default="", help="parts of the patient's name, family name first")
-    search.add_argument("--id", default="", help="the whole patient ID")
-    search.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD")
-    search.add_argument("--until", type=date.fromisoformat, metavar="YYYY-MM-DD")
-    search.add_argument("--modality", nargs="+", default=[], type=str.upper, metavar="CODE", help="such as CR DX")
-
-    action("echo", "Check that a node answers.", node)
-    action("query", "List the studies that match.", node, search)
-    retrieve = action("retrieve", "Fetch the studies that are named, or those that match.", node, search, out)
-    retrieve.add_argument("studies", nargs="*", metavar="STUDY_UID")
-    priors = action("priors", "Fetch the earlier radiographs of a film's patient.", node, out)
-    priors.add_argument("path", type=Path, metavar="FILE")
-    send = action("send", "Analyse films and send the results to their studies.", node, session)
-    send.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=_PATHS)
-    send.add_argument("--as", dest="kinds", action="append", choices=_DICOM_KINDS, help="repeatable; all if not given")
-    action("receive", "Take in what the listed nodes push, until interrupted.", out)
-
-
-def _export(options: argparse.Namespace) -> int:
-    from cxrviewer.cli.export import export
-
-    return export(options)
-
-
-def _pacs(options: argparse.Namespace) -> int:
-    from cxrviewer.cli.pacs import run
-
-    return run(options)
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    add_model_options(parser)
+    parser.add_argument("--session", metavar="NAME", help="include this session's reads")

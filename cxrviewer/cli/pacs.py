@@ -1,138 +1,74 @@
-"""`cxrviewer pacs`. It shares its settings with the window, through the review store."""
+"""`cxrviewer pacs`: its options. What carries them out is imported only when it runs."""
 
 import argparse
-import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import asdict, replace
-from functools import cache
+from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 
-from cxrviewer.cli.export import for_each_report, open_store, say, show
-from cxrviewer.exchange.archives.association import Association
-from cxrviewer.exchange.archives.inbox import Inbox
-from cxrviewer.exchange.archives.query import COLUMNS, Matches, Query, columns, find, find_priors
-from cxrviewer.exchange.archives.receiver import Receiver
-from cxrviewer.exchange.archives.retrieve import retrieve
-from cxrviewer.exchange.archives.settings import Node, PacsError, Settings, known_fields
-from cxrviewer.exchange.exporting import DICOM_KINDS
-from cxrviewer.imaging import Location, UnreadableImage, read_radiograph
+from cxrviewer.cli.options import PATHS_HELP, add_report_options
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Exchange studies and results with a PACS that you set up."
+    actions = parser.add_subparsers(dest="action", required=True)
+
+    def action(name: str, summary: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        return actions.add_parser(name, help=summary, description=summary, parents=parents)
+
+    _add_set_up(action)
+    _add_transfers(action)
 
 
 def run(options: argparse.Namespace) -> int:
-    with open_store() as store:
-        settings = Settings.among(store.preferences())
-        if options.action in _CHANGES:
-            store.prefer(**_CHANGES[options.action](settings, options).as_preference())
-            return 0
-    if options.action == "show":
-        return _show(settings)
-    if options.action == "receive":
-        return _receive(settings, options.out)
-    return _ERRANDS[options.action](Association(settings, settings.node(options.node)), options)
+    from cxrviewer.cli import pacs_actions
+
+    return pacs_actions.run(options)
 
 
-def _add(settings: Settings, options: argparse.Namespace) -> Settings:
-    return settings.with_node(Node(**known_fields(Node, vars(options))))
+def _add_set_up(action: Callable[..., argparse.ArgumentParser]) -> None:
+    add = action("add", "List a node, or change the one of that name.")
+    add.add_argument("name", metavar="NAME")
+    add.add_argument("--host", required=True)
+    add.add_argument("--port", type=int, required=True)
+    add.add_argument("--title", required=True, help="the node's AE title")
+    add.add_argument("--retrieve", choices=("get", "move"), default="get", help="by C-GET (the default) or C-MOVE")
+    add.add_argument("--tls", action="store_true")
+
+    action("remove", "Take a node off the list.").add_argument("name", metavar="NAME")
+    action("show", "Print the nodes and this computer's settings.")
+
+    local = action("set", "Change this computer's settings.")
+    local.add_argument("--title", help="this computer's AE title")
+    local.add_argument("--address", help="the address that the receiver listens on")
+    local.add_argument("--port", type=int, help="the port that the receiver listens on")
+    local.add_argument("--receive", action=argparse.BooleanOptionalAction, help="receive while the window is open")
+    local.add_argument("--receive-tls", action=argparse.BooleanOptionalAction, help="receive over TLS only")
+    local.add_argument("--authority", metavar="FILE", help="PEM certificates to trust, in place of the system's")
+    local.add_argument("--certificate", metavar="FILE", help="this computer's PEM certificate")
+    local.add_argument("--key", metavar="FILE", help="its private key")
+    local.add_argument("--timeout", type=int, metavar="SECONDS", help="how long a node may stay silent")
 
 
-def _remove(settings: Settings, options: argparse.Namespace) -> Settings:
-    return settings.without(settings.node(options.name).name)
+def _add_transfers(action: Callable[..., argparse.ArgumentParser]) -> None:
+    node, out, search = (argparse.ArgumentParser(add_help=False) for _ in range(3))
+    node.add_argument("--node", metavar="NAME", help="needed if several are listed")
+    out.add_argument("--out", type=Path, required=True, metavar="DIR")
+    search.add_argument("--name", default="", help="parts of the patient's name, family name first")
+    search.add_argument("--id", default="", help="the whole patient ID")
+    search.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    search.add_argument("--until", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    search.add_argument("--modality", nargs="+", default=[], type=str.upper, metavar="CODE", help="such as CR DX")
 
-
-def _set(settings: Settings, options: argparse.Namespace) -> Settings:
-    changes = known_fields(Settings, vars(options))
-    for name in filter(changes.get, ("authority", "certificate", "key")):
-        changes[name] = str(Path(changes[name]).absolute())
-    return replace(settings, **changes)
-
-
-def _show(settings: Settings) -> int:
-    for name, value in asdict(settings).items():
-        if name != "nodes":
-            show(name, str(value))
-    for node in settings.nodes:
-        way = f"C-{node.retrieve.upper()}"
-        show("node", node.name, f"{node.title} at {node.host}, port {node.port}", way, "TLS" if node.tls else "no TLS")
-    return 0
-
-
-def _receive(settings: Settings, folder: Path) -> int:
-    with closing(Receiver(settings, _inbox(folder))):
-        say(f"receiving as {settings.title} on {settings.address}, port {settings.port}. Press Ctrl+C to stop.")
-        while True:
-            time.sleep(1)
-
-
-def _echo(link: Association, options: argparse.Namespace) -> int:
-    link.echo()
-    show(f"{link.node.name} answers.")
-    return 0
-
-
-def _query(link: Association, options: argparse.Namespace) -> int:
-    matches = find(link, _query_of(options))
-    show(*COLUMNS, "Study UID")
-    for study in matches.studies:
-        show(*columns(study), study.study_uid)
-    _remark(matches)
-    return 0
-
-
-def _retrieve(link: Association, options: argparse.Namespace) -> int:
-    query = _query_of(options)
-    if bool(options.studies) == (query != Query()):
-        raise PacsError("Either name the studies by UID, or give a patient, date or modality to match.")
-    return _fetch(link, options.studies or _uids(find(link, query)), options.out)
-
-
-def _priors(link: Association, options: argparse.Namespace) -> int:
-    try:
-        film = read_radiograph(Location(options.path))
-    except UnreadableImage as error:
-        raise PacsError(f"{options.path}: {error}") from error
-    return _fetch(link, _uids(find_priors(link, film.metadata)), options.out)
-
-
-def _send(link: Association, options: argparse.Namespace) -> int:
-    from cxrviewer.exchange.archives.send import send  # highdicom is slow to import
-
-    kinds = options.kinds or list(DICOM_KINDS)
-    return for_each_report(
-        options, lambda report: show(str(report.picture.radiograph.location), send(link, report, kinds))
+    action("echo", "Check that a node answers.", node)
+    action("query", "List the studies that match.", node, search)
+    retrieve = action("retrieve", "Fetch the studies that are named, or those that match.", node, search, out)
+    retrieve.add_argument("studies", nargs="*", metavar="STUDY_UID")
+    priors = action("priors", "Fetch the earlier radiographs of a film's patient.", node, out)
+    priors.add_argument("path", type=Path, metavar="FILE")
+    send = action("send", "Analyse films and send the results to their studies.", node)
+    add_report_options(send)
+    send.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=PATHS_HELP)
+    send.add_argument(
+        "--as", dest="kinds", action="append", choices=("sr", "sc", "gsps"), help="repeatable; all if not given"
     )
-
-
-def _query_of(options: argparse.Namespace) -> Query:
-    return Query(options.name.strip(), options.id.strip(), options.since, options.until, tuple(options.modality))
-
-
-def _remark(matches: Matches) -> None:
-    for remark in filter(None, ["" if matches.studies else "No study matches.", matches.remark]):
-        say(remark)
-
-
-def _uids(matches: Matches) -> list[str]:
-    _remark(matches)
-    return [study.study_uid for study in matches.studies]
-
-
-def _fetch(link: Association, studies: Sequence[str], folder: Path) -> int:
-    if studies:
-        retrieve(link, studies, _inbox(folder))
-    return 0
-
-
-def _inbox(folder: Path) -> Inbox:
-    """It prints each study's folder once."""
-    return Inbox(lambda: folder, cache(lambda study: show(str(study))), say)
-
-
-_CHANGES: dict[str, Callable[[Settings, argparse.Namespace], Settings]] = {"add": _add, "remove": _remove, "set": _set}
-_ERRANDS: dict[str, Callable[[Association, argparse.Namespace], int]] = {
-    "echo": _echo,
-    "query": _query,
-    "retrieve": _retrieve,
-    "priors": _priors,
-    "send": _send,
-}
+    action("receive", "Take in what the listed nodes push, until interrupted.", out)
