@@ -9,11 +9,15 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from cxrviewer.analysis.packs.loading import ModelError, Pack
+import numpy as np
+from numpy.typing import NDArray
+
+from cxrviewer.analysis.packs.loading import Pack
 from cxrviewer.analysis.pipeline import Analyser
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.analysis.runtimes.devices import GPU_BATCH, Device
-from cxrviewer.imaging import Failed, Found, Location, PassedOver, UnreadableImage, read_radiograph, scan
+from cxrviewer.errors import UserError
+from cxrviewer.imaging import Failed, Found, Location, PassedOver, Radiograph, read_radiograph, scan
 
 NOTHING_FOUND = "It holds no radiograph."
 MOST_WORKERS = 4
@@ -26,6 +30,15 @@ class Result:
     error: str | None = None
     size: tuple[int, int] | None = None
     analysis: Analysis | None = None
+
+
+def analyse_file(
+    analyser: Analyser, location: Location, force: bool = False
+) -> tuple[Radiograph, NDArray[np.uint8], Analysis]:
+    """A file's radiograph, its default rendering, and the analysis of that."""
+    radiograph = read_radiograph(location)
+    rendering = radiograph.render()
+    return radiograph, rendering, analyser.analyse(rendering, radiograph.metadata, force)
 
 
 def scan_or_fail(paths: Sequence[Path]) -> Iterator[Found | Failed | PassedOver]:
@@ -81,8 +94,7 @@ class Batch:
         if isinstance(film, Failed):
             return Result(film.location, self._model, film.reason)
         try:
-            radiograph = read_radiograph(film.location)
-            analysis = self._analyser.analyse(radiograph.render(), radiograph.metadata, force)
-        except (UnreadableImage, ModelError) as error:
+            radiograph, _, analysis = analyse_file(self._analyser, film.location, force)
+        except UserError as error:
             return Result(film.location, self._model, str(error))
         return Result(film.location, self._model, None, (radiograph.width, radiograph.height), analysis)
