@@ -1,0 +1,109 @@
+"""The report's sections, to read and edit while the findings are being made."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCursor
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea, QVBoxLayout, QWidget
+
+from cxrviewer.review.reads.reader_report import ReaderReport
+from cxrviewer.review.reads.sentences import SECTIONS, SectionName
+from cxrviewer.review.reads.templates import Phrasebook
+from cxrviewer.ui.widgets import Typing, button, plain_label, show_text
+
+
+class SectionField(QPlainTextEdit):
+    """As tall as its text. A space or Enter after a macro's abbreviation expands it."""
+
+    def __init__(self, phrasebook: Callable[[], Phrasebook]) -> None:
+        super().__init__(tabChangesFocus=True)
+        self._phrasebook = phrasebook
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.document().setDocumentMargin(2)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+
+    def show_text(self, text: str) -> None:
+        if text != self.toPlainText():
+            self.blockSignals(True)
+            self.setPlainText(text)
+            self.moveCursor(QTextCursor.MoveOperation.End)
+            self.blockSignals(False)
+            self._fit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        cursor = self.textCursor()
+        if event.text() in (" ", "\r") and not self.isReadOnly() and not cursor.hasSelection():
+            cursor.movePosition(QTextCursor.MoveOperation.StartOfBlock, QTextCursor.MoveMode.KeepAnchor)
+            if expansion := self._phrasebook().expansion(cursor.selectedText()):
+                cursor = self.textCursor()
+                cursor.movePosition(QTextCursor.MoveOperation.Left, QTextCursor.MoveMode.KeepAnchor, expansion[0])
+                cursor.insertText(expansion[1])
+        super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        document = self.document()
+        blocks = map(document.findBlockByNumber, range(document.blockCount()))
+        height = sum(document.documentLayout().blockBoundingRect(block).height() for block in blocks)
+        self.setFixedHeight(round(height) + 2 * self.frameWidth() + 6)
+
+
+class ReportEditor(QScrollArea):
+    typed = Signal(str, str)
+    """A section's name and its whole text, at each keystroke."""
+    wording_kept = Signal()
+    left = Signal()
+    """Esc: the keyboard goes back to the film."""
+
+    def __init__(self, phrasebook: Callable[[], Phrasebook]) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.doubts, self.earlier = plain_label(role="caution"), plain_label()
+        self.keep = button("&Keep my wording", self.wording_kept.emit)
+        names: tuple[SectionName, ...] = ("addendum", *SECTIONS)
+        self.fields = {name: SectionField(phrasebook) for name in names}
+        self._titles = {name: plain_label(name.capitalize(), "dim") for name in names}
+        self.setWidget(page := QWidget())
+        layout = QVBoxLayout(page)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(self.doubts)
+        layout.addWidget(self.keep)
+        for name, field in self.fields.items():
+            layout.addWidget(self._titles[name])
+            layout.addWidget(field)
+            if name == "addendum":
+                layout.addWidget(self.earlier)
+            field.setAccessibleName(name.capitalize())
+            field.textChanged.connect(lambda name=name: self.typed.emit(name, self.fields[name].toPlainText()))
+            field.cursorPositionChanged.connect(lambda field=field: self._follow_cursor(field))
+            Typing(field, [Qt.Key.Key_Escape], lambda key: self.left.emit())
+        layout.addStretch()
+        self.show_report(ReaderReport(), editable=False)
+
+    def show_report(self, report: ReaderReport, editable: bool) -> None:
+        """The report must hold what is being typed, or the typing would be undone."""
+        for name, field in self.fields.items():
+            field.show_text(report.section(name))
+            field.setReadOnly(not (editable and name in report.editable))
+        for part in (self._titles["addendum"], self.fields["addendum"]):
+            part.setVisible(report.amends is not None)
+        show_text(self.earlier, "\n".join(f"Earlier addendum: {text}" for text in reversed(report.earlier_addenda)))
+        show_text(self.doubts, "\n".join(f"Is this still true? {line}" for line in report.doubts))
+        self.keep.setVisible(editable and bool(report.doubts))
+
+    def start_typing(self) -> None:
+        """At the end of the addendum if there is one, and otherwise of the impression."""
+        field = self.fields["impression" if self.fields["addendum"].isHidden() else "addendum"]
+        field.setFocus()
+        field.moveCursor(QTextCursor.MoveOperation.End)
+        self._follow_cursor(field)
+
+    def _follow_cursor(self, field: SectionField) -> None:
+        if field.hasFocus():
+            self.ensureVisible(0, field.y() + field.cursorRect().center().y(), 0, 2 * self.fontMetrics().height())
