@@ -120,7 +120,7 @@ def _session_studies(options: argparse.Namespace) -> list[Study]:
                 key, film = entry
                 studies.setdefault(key, Study(key, [], session.blind)).add(film)
                 try:
-                    film.glimpse = None if film.error else engine.glimpse(film)
+                    film.summary = None if film.error else engine.summarise(film)
                 except UnreadableImage as error:
                     film.error = str(error)
     return list(studies.values())

@@ -21,7 +21,7 @@ from cxrviewer.review.worklist import Film, digest_of
 class Examined:
     analysis: Analysis
     pack: Pack
-    glimpse: FilmSummary
+    summary: FilmSummary
     seconds: float | None
     """None for a result that had been kept."""
     device: str
@@ -55,10 +55,10 @@ class CachedAnalyser:
             return self._analyser
 
     def remembered(self, film: Film) -> FilmSummary | None:
-        return self._cache.glimpse(film.stamp)
+        return self._cache.summary(film.stamp)
 
-    def glimpse(self, film: Film) -> FilmSummary:
-        return self.remembered(film) or self.examine(film, open_picture(film, for_screen=False)).glimpse
+    def summarise(self, film: Film) -> FilmSummary:
+        return self.remembered(film) or self.examine(film, open_picture(film, for_screen=False)).summary
 
     def examine(self, film: Film, picture: Picture, force: bool = False) -> Examined:
         metadata = picture.radiograph.metadata
@@ -71,7 +71,7 @@ class CachedAnalyser:
             except ModelError as error:
                 analysis = Analysis(self.pack.id, declined=str(error))
             seconds = time.perf_counter() - started
-        glimpse = FilmSummary(picture.digest, picture.thumbnail(), StudySummary.of(analysis))
+        summary = FilmSummary(picture.digest, picture.thumbnail(), StudySummary.of(analysis))
         if not force:
-            self._cache.keep(film.stamp, content, glimpse, analysis)
-        return Examined(analysis, self.pack, glimpse, seconds, self.device.name)
+            self._cache.keep(film.stamp, content, summary, analysis)
+        return Examined(analysis, self.pack, summary, seconds, self.device.name)

@@ -1,26 +1,18 @@
-"""Background work as request and response, and events for whoever draws the state."""
+"""Background work as request and response."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Protocol
+from weakref import WeakSet
 
 from cxrviewer.errors import UserError
 
-Post = Callable[[Callable[[], None]], None]
+type Post = Callable[[Callable[[], object]], None]
 """From any thread, has a function called on the UI thread. Calls arrive in the order posted."""
-Answer = TypeVar("Answer")
 
 
-class Event:
-    def __init__(self) -> None:
-        self._listeners: list[Callable[..., object]] = []
-
-    def connect(self, listener: Callable[..., object]) -> None:
-        self._listeners.append(listener)
-
-    def __call__(self, *arguments: Any) -> None:
-        for listener in self._listeners:
-            listener(*arguments)
+class Cancellable(Protocol):
+    def cancel(self) -> object: ...
 
 
 class Worker:
@@ -30,10 +22,13 @@ class Worker:
         self._pool = ThreadPoolExecutor(threads, f"cxrviewer-{name}")
         self._post = post
         self._closed = False
+        self._cancellables: WeakSet[Cancellable] = WeakSet()
 
-    def run(
+    def run[Answer](
         self, work: Callable[[], Answer], done: Callable[[Answer], object], failed: Callable[[Exception], object]
     ) -> Future[Answer]:
+        """An error that is no UserError is a fault of ours, and is raised on the UI thread after `failed`."""
+
         def respond(future: Future[Answer]) -> None:
             if self._closed or future.cancelled():
                 return
@@ -50,6 +45,14 @@ class Worker:
         future.add_done_callback(lambda future: self._post(lambda: respond(future)))
         return future
 
+    def cancel_on_close[Job: Cancellable](self, job: Job) -> Job:
+        """For what could keep a thread waiting, such as a connection."""
+        self._cancellables.add(job)
+        return job
+
     def close(self, finish: bool = False) -> None:
+        """Wait for the work under way and, with `finish`, for what is queued."""
         self._closed = True
+        for job in list(self._cancellables):
+            job.cancel()
         self._pool.shutdown(cancel_futures=not finish)

@@ -31,7 +31,7 @@ class Film:
     stamp: str = ""
     """Changes whenever the file does."""
     error: str | None = None
-    glimpse: FilmSummary | None = None
+    summary: FilmSummary | None = None
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Study:
             patient_id=metadata.patient_id,
             patient_key=patient_digest(metadata) if metadata.patient_key else self.key,
             date=metadata.study_date.isoformat() if metadata.study_date else "",
-            paths={str(film.location): film.glimpse.digest if film.glimpse else "" for film in self.films},
+            paths={str(film.location): film.summary.digest if film.summary else "" for film in self.films},
         )
 
     def __post_init__(self) -> None:
@@ -94,18 +94,18 @@ class Study:
 
     @property
     def outgrew_signature(self) -> bool:
-        return any(self.read.predates(film.glimpse.digest) for film in self.films if film.glimpse)
+        return any(self.read.predates(film.summary.digest) for film in self.films if film.summary)
 
     @property
     def awaits_analysis(self) -> bool:
-        return any(not (film.glimpse or film.error) for film in self.films)
+        return any(not (film.summary or film.error) for film in self.films)
 
     def true_opinion(self) -> StudySummary | None:
         """Concealed or not: for the record, never for the screen."""
         opinions = []
         for film in self.films:
-            if film.glimpse and not film.error:
-                opinions.append(film.glimpse.opinion)
+            if film.summary and not film.error:
+                opinions.append(film.summary.opinion)
             elif not film.error:
                 return None
         return reduce(StudySummary.joined, opinions) if opinions else None

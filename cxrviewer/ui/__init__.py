@@ -1,1 +1,1 @@
-"""Every widget. They show the workstation's state and forward the reader's intent."""
+"""Every widget. They show the models' state and forward the reader's intent."""

@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QToolBar
 
 from cxrviewer import SAMPLE_FILM
 from cxrviewer.analysis.maps.methods import METHODS
+from cxrviewer.errors import UserError
+from cxrviewer.review.reads.measurements import Kind
+from cxrviewer.ui.controls import Controls
 from cxrviewer.ui.theme import icon
-
-if TYPE_CHECKING:
-    from cxrviewer.ui.window import MainWindow
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,10 @@ class Action:
     text: str
     keys: str
     """Separated by spaces."""
-    run: Callable[[MainWindow], object]
+    run: Callable[[Controls], object]
     icon: str = ""
     """An action with an icon is on the toolbar."""
-    checked: Callable[[MainWindow], bool] | None = None
+    checked: Callable[[Controls], bool] | None = None
     needs_film: bool = True
     repeats: bool = False
     """Whether holding the key repeats it. Never for one that changes a read."""
@@ -35,105 +34,111 @@ Anytime = partial(Action, needs_film=False)
 
 
 def _toggle(name: str, text: str, keys: str, icon: str = "") -> Action:
-    return Anytime(name, text, keys, lambda w: w.display.toggle(name), icon, lambda w: getattr(w.display, name))
+    return Anytime(
+        name, text, keys, lambda c: c.viewer.display.toggle(name), icon, lambda c: getattr(c.viewer.display, name)
+    )
 
 
-def _tool(kind: str, text: str, keys: str) -> Action:
-    return Action(kind, text, keys, lambda w: w.take_tool(kind), kind, lambda w: w.display.tool == kind)
+def _tool(kind: Kind, text: str, keys: str) -> Action:
+    return Action(kind, text, keys, lambda c: c.take_tool(kind), kind, lambda c: c.viewer.display.tool == kind)
 
 
 def _method(name: str) -> Action:
-    return Anytime(name, name, "", lambda w: w.use_method(name), checked=lambda w: w.display.method == name)
+    return Anytime(
+        name, name, "", lambda c: c.viewer.display.use_method(name), checked=lambda c: c.viewer.display.method == name
+    )
 
 
 def _pan(side: str, x: int, y: int) -> Action:
-    return Action(f"pan_{side}", f"Look {side}", f"Shift+{side.title()}", lambda w: w.stage.pan(x, y), repeats=True)
+    return Action(f"pan_{side}", f"Look {side}", f"Shift+{side.title()}", lambda c: c.viewports.pan(x, y), repeats=True)
 
 
 # None is a separator.
 MENUS: dict[str, list[Action | None]] = {
     "&File": [
-        Anytime("open_files", "Open files…", "Ctrl+O", lambda w: w.dialogs.open_files(), "open"),
-        Anytime("open_folder", "Open a folder…", "Ctrl+Shift+O", lambda w: w.dialogs.open_folder()),
-        Anytime("open_sample", "Open the sample film", "", lambda w: w.station.open([SAMPLE_FILM])),
-        Anytime("rescan", "List the files again", "F5", lambda w: w.station.resume(w.station.session)),
-        Anytime("close_all", "Close the worklist", "Ctrl+W", lambda w: w.station.leave_session()),
+        Anytime("open_files", "Open files…", "Ctrl+O", lambda c: c.dialogs.open_files(), "open"),
+        Anytime("open_folder", "Open a folder…", "Ctrl+Shift+O", lambda c: c.dialogs.open_folder()),
+        Anytime("open_sample", "Open the sample film", "", lambda c: c.viewer.open([SAMPLE_FILM])),
+        Anytime("rescan", "List the files again", "F5", lambda c: c.viewer.resume(c.viewer.sessions.current)),
+        Anytime("close_all", "Close the worklist", "Ctrl+W", lambda c: c.viewer.leave_session()),
         None,
-        Action("export_film", "Report or DICOM…", "Ctrl+E", lambda w: w.exchange.export_film(), "report"),
-        Action("copy_draft", "Text draft…", "Ctrl+Shift+C", lambda w: w.exchange.copy_draft()),
-        Action("save_view", "Save the view as PNG…", "Ctrl+S", lambda w: w.exchange.save_view()),
+        Action("export_film", "Report or DICOM…", "Ctrl+E", lambda c: c.exchange.export_film(), "report"),
+        Action("copy_draft", "Text draft…", "Ctrl+Shift+C", lambda c: c.exchange.copy_draft()),
+        Action("save_view", "Save the view as PNG…", "Ctrl+S", lambda c: c.exchange.save_view()),
         None,
-        Anytime("quit", "Quit", "Ctrl+Q", lambda w: w.close()),
+        Anytime("quit", "Quit", "Ctrl+Q", lambda c: c.window.close()),
     ],
     "&Session": [
-        Anytime("new_session", "New session…", "Ctrl+N", lambda w: w.dialogs.new_session()),
-        Anytime("sessions", "Resume or delete a session…", "Ctrl+R", lambda w: w.dialogs.sessions()),
-        Anytime("reader", "Reader's name…", "", lambda w: w.dialogs.reader()),
+        Anytime("new_session", "New session…", "Ctrl+N", lambda c: c.dialogs.new_session()),
+        Anytime("sessions", "Resume or delete a session…", "Ctrl+R", lambda c: c.dialogs.sessions()),
+        Anytime("reader", "Reader's name…", "", lambda c: c.dialogs.reader()),
         None,
-        Anytime("summary", "Summary…", "Ctrl+U", lambda w: w.dialogs.summary()),
-        Anytime("export_session", "Export as CSV…", "", lambda w: w.exchange.export_session()),
-        Anytime("export_labels", "Export labels for training…", "", lambda w: w.dialogs.export_labels()),
+        Anytime("summary", "Summary…", "Ctrl+U", lambda c: c.dialogs.summary()),
+        Anytime("export_session", "Export as CSV…", "", lambda c: c.exchange.export_session()),
+        Anytime("export_labels", "Export labels for training…", "", lambda c: c.dialogs.export_labels()),
     ],
     "&Go": [
-        Anytime("next_study", "Next study", "Right PgDown", lambda w: w.station.step_study(1), repeats=True),
-        Anytime("previous_study", "Previous study", "Left PgUp", lambda w: w.station.step_study(-1), repeats=True),
-        Anytime("next_film", "Next image of the study", ".", lambda w: w.station.step_film(1)),
-        Anytime("previous_film", "Previous image of the study", ",", lambda w: w.station.step_film(-1)),
-        Anytime("search", "Search the worklist", "/ Ctrl+F", lambda w: w.search()),
+        Anytime("next_study", "Next study", "Right PgDown", lambda c: c.viewer.selection.step_study(1), repeats=True),
+        Anytime(
+            "previous_study", "Previous study", "Left PgUp", lambda c: c.viewer.selection.step_study(-1), repeats=True
+        ),
+        Anytime("next_film", "Next image of the study", ".", lambda c: c.viewer.selection.step_film(1)),
+        Anytime("previous_film", "Previous image of the study", ",", lambda c: c.viewer.selection.step_film(-1)),
+        Anytime("search", "Search the worklist", "/ Ctrl+F", lambda c: c.search()),
     ],
     "&View": [
-        Action("fit", "Fit", "F", lambda w: w.stage.fit(), "fit"),
-        Action("actual_size", "1:1", "1", lambda w: w.stage.actual_size()),
-        Action("zoom_in", "Zoom in", "+ =", lambda w: w.stage.zoom(1.25), repeats=True),
-        Action("zoom_out", "Zoom out", "-", lambda w: w.stage.zoom(0.8), repeats=True),
+        Action("fit", "Fit", "F", lambda c: c.viewports.fit(), "fit"),
+        Action("actual_size", "1:1", "1", lambda c: c.viewports.actual_size()),
+        Action("zoom_in", "Zoom in", "+ =", lambda c: c.viewports.zoom(1.25), repeats=True),
+        Action("zoom_out", "Zoom out", "-", lambda c: c.viewports.zoom(0.8), repeats=True),
         _pan("left", 1, 0),
         _pan("right", -1, 0),
         _pan("up", 0, 1),
         _pan("down", 0, -1),
         _toggle("magnifier", "Magnifier", "M", "magnifier"),
         None,
-        Action("next_preset", "Next window preset", "W", lambda w: w.stage.next_preset()),
-        Action("invert", "Invert", "I", lambda w: w.stage.invert(), "invert"),
-        Action("rotate", "Rotate right", "R", lambda w: w.stage.rotate(1), "rotate"),
-        Action("rotate_left", "Rotate left", "Shift+R", lambda w: w.stage.rotate(-1)),
-        Action("flip", "Flip", "X", lambda w: w.stage.flip(), "flip"),
-        Action("reset", "Reset the view", "0", lambda w: w.stage.reset(), "reset"),
+        Action("next_preset", "Next window preset", "W", lambda c: c.viewports.next_preset()),
+        Action("invert", "Invert", "I", lambda c: c.viewports.invert(), "invert"),
+        Action("rotate", "Rotate right", "R", lambda c: c.viewports.rotate(1), "rotate"),
+        Action("rotate_left", "Rotate left", "Shift+R", lambda c: c.viewports.rotate(-1)),
+        Action("flip", "Flip", "X", lambda c: c.viewports.flip(), "flip"),
+        Action("reset", "Reset the view", "0", lambda c: c.viewports.reset(), "reset"),
         None,
-        Action("prior", "Prior film", "P", lambda w: w.step_prior(), "prior", lambda w: bool(w.station.prior)),
+        Action("prior", "Prior film", "P", lambda c: c.step_prior(), "prior", lambda c: bool(c.viewer.selection.prior)),
         _toggle("other_view", "The study's other view beside it", "B"),
         _toggle("planes", "The file's overlay planes", "Shift+O"),
         _toggle("hide_identity", "Hide patient identity", "Z", "identity"),
-        Action("tags", "DICOM tags…", "D", lambda w: w.dialogs.tags()),
+        Action("tags", "DICOM tags…", "D", lambda c: c.dialogs.tags()),
         Anytime(
-            "worklist", "Worklist", "F9", lambda w: w.toggle_worklist(), checked=lambda w: not w.worklist.isHidden()
+            "worklist", "Worklist", "F9", lambda c: c.toggle_worklist(), checked=lambda c: not c.worklist.isHidden()
         ),
-        Anytime("full_screen", "Full screen", "F11", lambda w: w.toggle_full_screen()),
+        Anytime("full_screen", "Full screen", "F11", lambda c: c.toggle_full_screen()),
     ],
     "F&indings": [
-        Action("next_finding", "Next finding", "Down", lambda w: w.findings.step(1), repeats=True),
-        Action("previous_finding", "Previous finding", "Up", lambda w: w.findings.step(-1), repeats=True),
+        Action("next_finding", "Next finding", "Down", lambda c: c.viewer.findings.step(1), repeats=True),
+        Action("previous_finding", "Previous finding", "Up", lambda c: c.viewer.findings.step(-1), repeats=True),
         _toggle("unlikely", "List unlikely findings", "U"),
         None,
-        _toggle("overlays", "Show heatmap and contours", "H", "heat"),
-        _toggle("contour", "Contour in place of heatmap", "C"),
+        _toggle("overlays", "Show the model's overlays", "H", "heat"),
+        _toggle("heatmap", "Heatmap in place of contour", "C"),
         _toggle("all_flags", "All flags as contours", "A", "flags"),
         _toggle("top_four", "Top four side by side", "4", "four"),
         _toggle("organs", "Outline lungs and heart", "O"),
         None,
-        Anytime("next_method", "Next heatmap method", "J", lambda w: w.next_method()),
+        Anytime("next_method", "Next heatmap method", "J", lambda c: c.viewer.display.next_method()),
         *map(_method, METHODS),
         None,
-        Action("anyway", "Analyse a declined image anyway", "Shift+A", lambda w: w.station.analyse_anyway()),
-        Anytime("packs", "Models: choose and compare…", "Ctrl+M", lambda w: w.dialogs.packs()),
+        Action("anyway", "Analyse a declined image anyway", "Shift+A", lambda c: c.viewer.selection.analyse_anyway()),
+        Anytime("packs", "Models: choose and compare…", "Ctrl+M", lambda c: c.dialogs.packs()),
     ],
     "&Read": [
-        Action("present", "Finding is present", "Y", lambda w: w.mark(True)),
-        Action("absent", "Finding is absent", "N", lambda w: w.mark(False)),
-        Action("unmark", "Clear the verdict", "Backspace", lambda w: w.mark(None)),
-        Action("note", "Write a note", "T", lambda w: w.write_note()),
-        Action("sign", "Sign, next study", "Return Enter Ctrl+Return", lambda w: w.sign()),
-        Action("amend", "Amend a signed read", "E", lambda w: w.desk.amend()),
-        Anytime("history", "History of this read…", "Shift+E", lambda w: w.dialogs.history()),
+        Action("present", "Finding is present", "Y", lambda c: c.viewer.findings.mark(True)),
+        Action("absent", "Finding is absent", "N", lambda c: c.viewer.findings.mark(False)),
+        Action("unmark", "Clear the verdict", "Backspace", lambda c: c.viewer.findings.mark(None)),
+        Action("note", "Write a note", "T", lambda c: c.write_note()),
+        Action("sign", "Sign, next study", "Return Enter Ctrl+Return", lambda c: c.sign()),
+        Action("amend", "Amend a signed read", "E", lambda c: c.viewer.editor.amend()),
+        Anytime("history", "History of this read…", "Shift+E", lambda c: c.dialogs.history()),
     ],
     "&Measure": [
         _tool("length", "Length", "L"),
@@ -141,23 +146,33 @@ MENUS: dict[str, list[Action | None]] = {
         _tool("ellipse", "Ellipse", "S"),
         _tool("arrow", "Arrow with text", "Q"),
         Action(
-            "ctr", "Cardiothoracic ratio", "K", lambda w: w.measure_ratio(), "ratio", lambda w: w.display.tool == "ctr"
+            "ctr",
+            "Cardiothoracic ratio",
+            "K",
+            lambda c: c.measure_ratio(),
+            "ratio",
+            lambda c: c.viewer.display.tool == "ctr",
         ),
-        Anytime("put_down", "Put the tool down", "Esc", lambda w: w.take_tool(None)),
+        Anytime("put_down", "Put the tool down", "Esc", lambda c: c.take_tool(None)),
         None,
-        Action("erase", "Delete the chosen measurement", "Del", lambda w: w.desk.erase(w.stage.main.selected or "")),
-        Action("undo", "Undo", "Ctrl+Z", lambda w: w.desk.undo()),
-        Action("redo", "Redo", "Ctrl+Shift+Z Ctrl+Y", lambda w: w.desk.redo()),
+        Action(
+            "erase",
+            "Delete the chosen measurement",
+            "Del",
+            lambda c: c.viewer.editor.erase(c.viewports.main.selected or ""),
+        ),
+        Action("undo", "Undo", "Ctrl+Z", lambda c: c.viewer.editor.undo()),
+        Action("redo", "Redo", "Ctrl+Shift+Z Ctrl+Y", lambda c: c.viewer.editor.redo()),
     ],
     "&PACS": [
-        Anytime("query_pacs", "Find studies…", "Ctrl+P", lambda w: w.exchange.query_pacs()),
-        Action("fetch_priors", "Fetch this patient's priors", "Shift+P", lambda w: w.exchange.fetch_priors()),
-        Action("send_results", "Send results…", "", lambda w: w.exchange.send_results()),
-        Anytime("set_up_pacs", "Set up…", "", lambda w: w.exchange.set_up_pacs()),
+        Anytime("query_pacs", "Find studies…", "Ctrl+P", lambda c: c.exchange.query_pacs()),
+        Action("fetch_priors", "Fetch this patient's priors", "Shift+P", lambda c: c.exchange.fetch_priors()),
+        Action("send_results", "Send results…", "", lambda c: c.exchange.send_results()),
+        Anytime("set_up_pacs", "Set up…", "", lambda c: c.exchange.set_up_pacs()),
     ],
     "&Help": [
-        Anytime("shortcuts", "Keys and mouse", "F1", lambda w: w.dialogs.shortcuts()),
-        Anytime("about", "About cxrviewer", "", lambda w: w.dialogs.about()),
+        Anytime("shortcuts", "Keys and mouse", "F1", lambda c: c.dialogs.shortcuts(shortcut_rows())),
+        Anytime("about", "About cxrviewer", "", lambda c: c.dialogs.about()),
     ],
 }
 MOUSE = {
@@ -172,9 +187,23 @@ def key_names(action: Action) -> str:
     return ", ".join(QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText) for key in action.keys.split())
 
 
+def shortcut_rows() -> list[tuple[str, str, str]]:
+    """Menu, action and keys, for the shortcut sheet."""
+    keys = [
+        (menu.replace("&", ""), action.text, key_names(action))
+        for menu, actions in MENUS.items()
+        for action in actions
+        if action and action.keys
+    ]
+    return [*(("Mouse", what, how) for what, how in MOUSE.items()), *keys]
+
+
 class Actions:
-    def __init__(self, window: MainWindow) -> None:
-        self._window = window
+    """The table's actions as Qt's, in the window's menus and on its toolbar."""
+
+    def __init__(self, controls: Controls) -> None:
+        self._controls = controls
+        self._window = window = controls.window
         self._made: dict[str, tuple[Action, QAction]] = {}
         self.toolbar = QToolBar("Tools", movable=False)
         self.toolbar.toggleViewAction().setVisible(False)
@@ -190,11 +219,18 @@ class Actions:
         self._made[id][1].trigger()
 
     def refresh(self) -> None:
-        has_film = self._window.desk.picture is not None
+        has_film = self._controls.viewer.selection.picture is not None
         for action, made in self._made.values():
             made.setEnabled(has_film or not action.needs_film)
             if action.checked:
-                made.setChecked(action.checked(self._window))
+                made.setChecked(action.checked(self._controls))
+
+    def _run(self, action: Action) -> None:
+        try:
+            action.run(self._controls)
+        except UserError as error:
+            self._controls.viewer.messages.say(str(error))
+        self.refresh()
 
     def _make(self, action: Action) -> QAction:
         made = QAction(action.text, self._window, checkable=action.checked is not None, autoRepeat=action.repeats)
@@ -203,8 +239,7 @@ class Actions:
         if action.icon:
             made.setIcon(icon(action.icon))
             made.setIconVisibleInMenu(False)
-        made.triggered.connect(lambda: action.run(self._window))
-        made.triggered.connect(self.refresh)
+        made.triggered.connect(lambda: self._run(action))
         self._window.addAction(made)
         self._made[action.id] = action, made
         return made

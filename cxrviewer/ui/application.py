@@ -31,37 +31,36 @@ class Application(QApplication):
         return super().event(event)
 
 
-class Postbox(QObject):
-    """Carries calls from any thread to the UI thread."""
+class UiThread(QObject):
+    """Qt's side of `worker.Post`: it runs on the UI thread what any thread posts."""
 
     _posted = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
-        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._posted.connect(self._run, Qt.ConnectionType.QueuedConnection)
 
-    def post(self, call: Callable[[], None]) -> None:
+    def post(self, call: Callable[[], object]) -> None:
         self._posted.emit(call)
 
-    def _deliver(self, call: Callable[[], None]) -> None:
+    def _run(self, call: Callable[[], object]) -> None:
         call()
 
 
 def open_window(paths: Sequence[Path]) -> MainWindow:
     """With a store that cannot be opened, films can still be seen; the window says that reads cannot be kept."""
-    post, trouble = Postbox().post, None
+    post = UiThread().post
     try:
-        station = ViewerModel(Store(Database(default_path())), post)
+        viewer = ViewerModel(Store(Database(default_path())), post)
     except StorageError as error:
-        station, trouble = ViewerModel(Store(Database(None)), post), error
-    window = MainWindow(station)
+        viewer = ViewerModel(Store(Database(None)), post)
+        viewer.messages.alarm(f"{error} You can look at films, but reads cannot be saved.")
+    window = MainWindow(viewer)
     if paths:
-        station.open(paths)
+        viewer.open(paths)
     window.show()
-    if trouble:
-        window.toast.say(f"{trouble} You can look at films, but reads cannot be saved.", alarm=True)
-    if station.preferences.get("pacs"):
-        QTimer.singleShot(1000, window, lambda: None if station.closed else window.exchange.start())
+    if viewer.preferences.get("pacs"):
+        QTimer.singleShot(1000, window, lambda: None if viewer.closed else window.exchange.start())
     return window
 
 

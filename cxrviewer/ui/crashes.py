@@ -8,6 +8,7 @@ from pathlib import Path
 from types import TracebackType
 
 import platformdirs
+from psygnal import EmitLoopError
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from cxrviewer import __version__
@@ -16,6 +17,9 @@ from cxrviewer.ui.widgets import tell
 
 def report_crashes(window: QWidget) -> None:
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        while isinstance(error, EmitLoopError) and error.__cause__:
+            error = error.__cause__
+            kind, trace = type(error), error.__traceback__
         log = platformdirs.user_log_path("cxrviewer", appauthor=False) / "errors.log"
         where = "It could not be logged."
         with suppress(OSError):

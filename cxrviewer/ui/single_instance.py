@@ -106,5 +106,5 @@ class Arrivals(QObject):
             return
         self._timer.stop()
         paths, self._waiting = self._waiting, []
-        if paths and not self._window.station.closed:
-            self._window.station.open(paths)
+        if paths and not self._window.viewer.closed:
+            self._window.viewer.open(paths)

@@ -21,8 +21,8 @@ QLabel#dim {{ color: {DIM}; }}
 QLabel#heading {{ font-size: 12pt; font-weight: 600; }}
 QLabel#title {{ font-size: 19pt; }}
 QLabel#caution {{ color: #ffd9a0; background: #3a2e17; padding: 6px; border-radius: 3px; }}
-QLabel#toast {{ background: {CHOSEN}; padding: 8px; border-radius: 4px; }}
-QLabel#toast[alarm="true"] {{ background: #7a2118; color: white; }}
+QFrame#notice {{ background: {CHOSEN}; border-radius: 4px; }}
+QFrame#alarm {{ background: #7a2118; border-radius: 4px; }}
 QPushButton#main {{ background: #2f5d8a; border: none; border-radius: 3px; padding: 7px 14px; }}
 QPushButton#main:disabled {{ background: {RAISED}; }}
 """

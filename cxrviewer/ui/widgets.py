@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from PySide6.QtCore import QEvent, QObject, QRect, Qt, QTimer
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtCore import QEvent, QModelIndex, QObject, QPersistentModelIndex, QRect, Qt
+from PySide6.QtGui import QColor, QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-TOAST_MILLISECONDS = 6000
+Index = QModelIndex | QPersistentModelIndex
 
 
 def plain_label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
@@ -72,7 +72,7 @@ def draw_line(painter: QPainter, area: QRect, text: str, colour: str, side: Qt.A
     return metrics.horizontalAdvance(text)
 
 
-class Table(QTreeWidget):
+class TextTable(QTreeWidget):
     def __init__(self, headings: Sequence[str]) -> None:
         super().__init__()
         self.setRootIsDecorated(False)
@@ -108,34 +108,7 @@ class Sheet(QDialog):
         return made
 
 
-class Toast(QLabel):
-    """A message over the top of its parent. An alarm stays until it is clicked or replaced."""
-
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
-        self.setObjectName("toast")
-        self._timer = QTimer(self, singleShot=True, interval=TOAST_MILLISECONDS)
-        self._timer.timeout.connect(self.hide)
-        self.hide()
-
-    def say(self, text: str, alarm: bool = False) -> None:
-        self.setText(text)
-        self.setProperty("alarm", alarm)
-        self.style().polish(self)
-        room = self.parentWidget().width()  # type: ignore[union-attr]
-        width = min(room - 20, self.fontMetrics().horizontalAdvance(text) + 40, 560)
-        self.setGeometry((room - width) // 2, 64, width, self.heightForWidth(width))
-        self.show()
-        self.raise_()
-        self._timer.stop()
-        if not alarm:
-            self._timer.start()
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.hide()
-
-
-class Typing(QObject):
+class LeaveKeys(QObject):
     """Makes keys in a text field hand the keyboard back. Unguarded, Enter in the search box would sign."""
 
     def __init__(self, field: QWidget, leave_on: Sequence[Qt.Key], left: Callable[[Qt.Key], object]) -> None:

@@ -48,24 +48,28 @@ def time_commands(folder, model, count):
 def time_window(folder, model, count):
     os.environ["XDG_DATA_HOME"] = str(folder)
     films, window = write_studies(folder / "films", SIDE, count), open_window([])
-    station = window.station
+    viewer = window.viewer
     tune_interpreter()
-    station.choose_pack(model)
+    viewer.analyser.choose(model)
     for name, begin in {
-        "opened": lambda: station.open([films]),
-        "reopened": lambda: station.resume(station.session),
+        "opened": lambda: viewer.open([films]),
+        "reopened": lambda: viewer.resume(viewer.sessions.current),
     }.items():
         start = time.perf_counter()
         begin()
         held = wait(
-            lambda: station.shown and station.shown.analysis and not (station.catalogue.scans or station.backlog.left)
+            lambda: (
+                viewer.selection.shown
+                and viewer.selection.shown.analysis
+                and not (viewer.index.scans or viewer.queue.left)
+            )
         )
         took = time.perf_counter() - start
         print(f"{count} {name} and analysed in {took:.1f} s; UI thread held {1000 * held.max():.0f} ms")
     for method in ("LayerCAM", "Grad-CAM++", "HiResCAM", "Grad-CAM"):
         start = time.perf_counter()
         window.commands.trigger(method)
-        held = wait(lambda method=method: window.stage.main.method == method)
+        held = wait(lambda method=method: window.viewports.main.pane.method_caption == method)
         print(f"  {method} in {time.perf_counter() - start:.2f} s; UI thread held {1000 * held.max():.0f} ms")
     actions = [action.id for menu in MENUS.values() for action in menu if action and action.id not in NOT_TIMED]
     times = {

@@ -67,11 +67,12 @@ def frames(change, count=60):
 
 
 def time_frames(window):
-    view, stage = window.stage.main, window.stage
+    view, viewports = window.viewports.main, window.viewports
+    window.viewer.display.set(heatmap=True)
     assert view.heat_layer.isVisible()
     for zoom in (1, 1.6, 4):
-        stage.reset()
-        stage.zoom(zoom)
+        viewports.reset()
+        viewports.zoom(zoom)
         for name, button in {"window/level": Qt.LeftButton, "pan": Qt.MiddleButton, "zoom": Qt.RightButton}.items():
             report(f"  {name} at {zoom}x fit", drag(view, button))
 
@@ -92,8 +93,8 @@ def drag(view, button):
 def next_study(window):
     start = time.perf_counter()
     window.commands.trigger("next_study")
-    if window.stage.film is None:
-        wait(lambda: window.stage.film)
+    if window.viewports.film is None:
+        wait(lambda: window.viewports.film)
     QApplication.processEvents()
     return time.perf_counter() - start
 
@@ -101,10 +102,10 @@ def next_study(window):
 def time_reading(folder, count):
     window = open_window([write_studies(folder, 3000, count)])
     tune_interpreter()
-    station = window.station
-    report("UI thread until the first result", wait(lambda: station.shown and station.shown.analysis))
+    viewer = window.viewer
+    report("UI thread until the first result", wait(lambda: viewer.selection.shown and viewer.selection.shown.analysis))
     start = time.perf_counter()
-    report("UI thread while a folder is analysed", wait(lambda: not (station.catalogue.scans or station.backlog.left)))
+    report("UI thread while a folder is analysed", wait(lambda: not (viewer.index.scans or viewer.queue.left)))
     print(f"{count} films analysed in {time.perf_counter() - start:.0f} s")
     for size in ((1366, 768), window.screen().size().toTuple()):
         window.showNormal()
@@ -121,12 +122,12 @@ def time_reading(folder, count):
 
 def time_worklist(folder):
     window = open_window([write_studies(folder, 256, 10_000)])
-    station, worklist = window.station, window.worklist
+    viewer, worklist = window.viewer, window.worklist
     window.worklist.order.setCurrentText("Most urgent first")
     start = time.perf_counter()
-    wait(lambda: station.rows)
+    wait(lambda: viewer.worklist.rows)
     print(f"First row after {1000 * (time.perf_counter() - start):.0f} ms")
-    report("UI thread while 10,000 studies are listed", wait(lambda: not station.catalogue.scans))
+    report("UI thread while 10,000 studies are listed", wait(lambda: not viewer.index.scans))
     print(f"Listed in {time.perf_counter() - start:.0f} s")
     bar = worklist.table.verticalScrollBar()
     report("Scrolling them, during analysis", frames(lambda sign: bar.setValue(bar.value() + 170), 300))

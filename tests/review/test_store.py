@@ -113,8 +113,8 @@ def test_deleting_a_session_leaves_none_of_its_bytes(open_store, path):
     store.edit(doomed.id, "study", LABEL, lambda read: read.write("SECRET-NOTE " * 900))
     store.edit(doomed.id, "study", LABEL, lambda read: read.write("SECRET-NOTE"))
     store.edit(kept.id, "other", StudyLabel("", "", "", "", {}), lambda read: read.write("stays"))
-    glimpse = FilmSummary("digest", b"SECRET-THUMBNAIL", StudySummary("default"))
-    ResultCache(store.database, doomed.id, "models").keep("stamp", "content", glimpse, made_up.analysis())
+    summary = FilmSummary("digest", b"SECRET-THUMBNAIL", StudySummary("default"))
+    ResultCache(store.database, doomed.id, "models").keep("stamp", "content", summary, made_up.analysis())
     store.inbox(doomed.id).mkdir(parents=True)
     (store.inbox(doomed.id) / "film.dcm").write_text("SECRET-FILM")
     store.delete_session(doomed.id)
@@ -152,8 +152,8 @@ def test_a_store_of_schema_1_opens_whole(open_store, path):
 def test_a_kept_analysis_is_the_same_and_only_for_the_same_models(open_store):
     store = open_store()
     session, analysis = store.everyday_session("reader").id, made_up.analysis(["Mass"], notices=("a notice",))
-    glimpse = FilmSummary("digest", b"jpeg", StudySummary.of(analysis))
+    summary = FilmSummary("digest", b"jpeg", StudySummary.of(analysis))
     cache, other = (ResultCache(store.database, session, models) for models in ("models", "other models"))
-    cache.keep("stamp", "content", glimpse, analysis)
-    assert repr(cache.analysis("content")) == repr(analysis) and cache.glimpse("stamp") == glimpse
-    assert other.analysis("content") is other.glimpse("stamp") is cache.analysis("other content") is None
+    cache.keep("stamp", "content", summary, analysis)
+    assert repr(cache.analysis("content")) == repr(analysis) and cache.summary("stamp") == summary
+    assert other.analysis("content") is other.summary("stamp") is cache.analysis("other content") is None

@@ -17,8 +17,8 @@ from tests.imaging.builders import phantom, picture, write
 
 
 def study(key, flags=None, blind=False, **facts):
-    glimpse = None if flags is None else FilmSummary("", b"", StudySummary.of(made_up.analysis(flags)))
-    return Study(key, [Film(Location(Path(key)), Metadata(**facts), glimpse=glimpse)], blind)
+    summary = None if flags is None else FilmSummary("", b"", StudySummary.of(made_up.analysis(flags)))
+    return Study(key, [Film(Location(Path(key)), Metadata(**facts), summary=summary)], blind)
 
 
 def keys(studies):

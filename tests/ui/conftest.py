@@ -26,8 +26,8 @@ def start(qtbot, qapp):
 
     yield start
     for window in windows:
-        qtbot.waitUntil(lambda window=window: not window.desk.pending)
-        window.desk.drafts.clear()
+        qtbot.waitUntil(lambda window=window: not window.viewer.editor.pending)
+        window.viewer.editor.drafts.clear()
         window.close()
         window.deleteLater()
     assert not [thread.name for thread in threading.enumerate() if thread.name.startswith("cxrviewer")]
@@ -41,7 +41,7 @@ def window(start):
 @pytest.fixture
 def model(monkeypatch):
     scripted = ScriptedAnalyser()
-    monkeypatch.setattr(CachedAnalyser, "load", lambda engine: scripted)
+    monkeypatch.setattr(CachedAnalyser, "load", lambda analyser: scripted)
     return scripted
 
 
@@ -58,18 +58,20 @@ def settle(qtbot):
     """Waits until a window has nothing left to scan, open, analyse or store."""
 
     def settle(window):
-        station = window.station
+        viewer = window.viewer
 
         def is_idle():
-            films = [shown for shown in (station.shown, station.beside) if shown and not shown.film.error]
+            films = [
+                shown for shown in (viewer.selection.shown, viewer.selection.beside) if shown and not shown.film.error
+            ]
             answered = all(shown._examined or shown.problem for shown in films)
-            backlog = station.backlog
+            backlog = viewer.queue
             caught_up = not backlog.left or backlog.paused or backlog.problem
-            return bool(answered and caught_up and not station.catalogue.scans and not window.desk.pending)
+            return bool(answered and caught_up and not viewer.index.scans and not window.viewer.editor.pending)
 
         for _ in range(2):
             stored = []
-            station.stored(lambda: True, stored.append)
+            viewer.storage.run(lambda: True, stored.append)
             qtbot.waitUntil(lambda stored=stored: bool(stored) and is_idle(), timeout=30_000)
         window.worklist.refresh()
         return window

@@ -22,16 +22,16 @@ def test_the_screen_always_shows_one_studys_own_things(start, clinic, model, set
     save_film(clinic / "prior.dcm", 1, "Edema", seed=60, StudyInstanceUID="2.25.4", StudyDate="20230101")
     (clinic / "empty.dcm").touch()
     window, chance = start(clinic), random.Random(seed)
-    station, model.delay = window.station, 0.005
+    viewer, model.delay = window.viewer, 0.005
     if seed % 2:
-        station.resume(station.store.create_session("Blind", "reader", blind=True))
+        viewer.resume(viewer.storage.store.create_session("Blind", "reader", blind=True))
     sometimes = [
-        lambda: station.open([chance.choice([clinic, *sorted(clinic.iterdir())])], show=chance.random() < 0.5),
+        lambda: viewer.open([chance.choice([clinic, *sorted(clinic.iterdir())])], show=chance.random() < 0.5),
         lambda: save_film(clinic / "2.dcm", chance.choice([1, 2, 7]), seed=chance.randrange(99)),
-        lambda: station.choose_pack("default"),
+        lambda: viewer.analyser.choose("default"),
         lambda: window.worklist.order.setCurrentIndex(chance.randrange(4)),
         lambda: window.worklist.state.setCurrentIndex(chance.randrange(3)),
-        station.leave_session,
+        viewer.leave_session,
     ]
     for _ in range(250):
         if chance.random() < 0.15:
@@ -39,8 +39,8 @@ def test_the_screen_always_shows_one_studys_own_things(start, clinic, model, set
         else:
             window.commands.trigger(chance.choice(WITHOUT_DIALOGS + ["next_study", "sign", "present"] * 5))
         qtbot.wait(chance.choice([0, 0, 1, 10]))
-        shown, bars = station.shown, [row.finding for row in window.findings.list.rows if row.finding]
-        assert window.stage.main.shown is shown
-        assert shown is None or (shown.study is station.study and shown.film in shown.study.films)
-        assert not bars or (not station.study.concealed and set(bars) <= set(shown.analysis.findings))
+        shown, bars = viewer.selection.shown, [row.finding for row in window.findings.list.rows if row.finding]
+        assert window.viewports.main.shown is shown
+        assert shown is None or (shown.study is viewer.selection.study and shown.film in shown.study.films)
+        assert not bars or (not viewer.selection.study.concealed and set(bars) <= set(shown.analysis.findings))
     settle(window)

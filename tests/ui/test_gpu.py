@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cxrviewer.analysis.runtimes.torch_process import TorchFailed
-from cxrviewer.ui import window as window_module
+from cxrviewer.review.state import display_options
 from tests.trainer.made_up_sets import save_picture
 
 
@@ -22,37 +22,37 @@ def fail(answer):
 def test_the_window_moves_to_the_gpu_and_back(start, settle, quick_gpu, films, qtbot):
     window = settle(start(films[0]))
     assert ", CPU, " in window.model_status.text()
-    qtbot.waitUntil(lambda: window.station.device.name == "CUDA", timeout=60_000)
-    window.station.open(films[1:-1])
+    qtbot.waitUntil(lambda: window.viewer.analyser.device.name == "CUDA", timeout=60_000)
+    window.viewer.open(films[1:-1])
     assert ", CPU, " not in settle(window).model_status.text() and max(quick_gpu.batches) > 1
     quick_gpu.fault = fail
-    window.station.open(films[-1:])
-    assert ", CPU, " in settle(window).model_status.text() and window.station.shown.analysis.findings
-    assert "out of memory" in window.toast.text()
+    window.viewer.open(films[-1:])
+    assert ", CPU, " in settle(window).model_status.text() and window.viewer.selection.shown.analysis.findings
+    assert "out of memory" in window.viewer.messages.text
 
 
 def test_a_further_method_replaces_only_its_own_films_map(start, settle, press, quick_gpu, films, qtbot):
     window = settle(start(*films[:2]))
-    view, first = window.stage.main, window.station.shown
+    view, first = window.viewports.main, window.viewer.selection.shown
     own = view.finding
     quick_gpu.ready.clear()
     press(window, "J")
-    assert view.finding is own and view.method == "Grad-CAM, until Grad-CAM++ is ready"
+    assert view.finding is own and view.pane.method_caption == "Grad-CAM, until Grad-CAM++ is ready"
     press(window, "Right")
     quick_gpu.ready.set()
-    qtbot.waitUntil(lambda: view.method == "Grad-CAM++", timeout=60_000)
+    qtbot.waitUntil(lambda: view.pane.method_caption == "Grad-CAM++", timeout=60_000)
     assert view.finding.evidence.shape == (32, 32) and view.finding is not first.explained(own, "Grad-CAM++")
-    assert view.finding.probability == window.station.shown.analysis.finding(own.label).probability
+    assert view.finding.probability == window.viewer.selection.shown.analysis.finding(own.label).probability
     press(window, "4")
-    assert {pane.finding.evidence.shape for pane in window.stage.views} == {(16, 16)}
+    assert {pane.finding.evidence.shape for pane in window.viewports.views} == {(16, 16)}
 
     quick_gpu.fault = fail
     press(window, "4", "J")
-    qtbot.waitUntil(lambda: "LayerCAM could not be computed" in window.toast.text(), timeout=60_000)
-    assert view.method == "Grad-CAM" and view.finding.evidence.shape == (16, 16)
+    qtbot.waitUntil(lambda: "LayerCAM could not be computed" in window.viewer.messages.text, timeout=60_000)
+    assert view.pane.method_caption == "Grad-CAM" and view.finding.evidence.shape == (16, 16)
 
 
 def test_without_torch_the_window_says_what_to_install(start, settle, press, clinic, monkeypatch):
-    monkeypatch.setattr(window_module, "has_torch", lambda: False)
+    monkeypatch.setattr(display_options, "has_torch", lambda: False)
     press(window := settle(start(clinic)), "J")
-    assert "gpu extra" in window.toast.text() and window.display.method == "Grad-CAM"
+    assert "gpu extra" in window.viewer.messages.text and window.viewer.display.method == "Grad-CAM"

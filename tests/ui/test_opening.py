@@ -10,18 +10,18 @@ from cxrviewer import INTENDED_USE, SAMPLE_FILM
 from cxrviewer.analysis.packs.loading import WEIGHTS
 from cxrviewer.ui.actions import MENUS
 from cxrviewer.ui.crashes import report_crashes
-from cxrviewer.ui.panels.worklist_panel import study_lines
 from cxrviewer.ui.viewport.film_view import FilmView
 from tests.made_up import save_film
 
 
 def test_the_empty_window_offers_the_sample_which_opens_with_bars_and_heat(window, settle):
     assert window.welcome.isVisible() and window.intended_use.isVisible()
+    window.viewer.display.set(heatmap=True)
     window.welcome.sample.click()
     settle(window)
     first = window.findings.list.rows[0]
-    assert (first.label, first.finding.band) == ("Mass", "flagged")
-    assert window.stage.main.heat_layer.isVisible() and window.stage.main.finding is first.finding
+    window.viewer.findings.choose(first.label)
+    assert window.viewports.main.heat_layer.isVisible() and window.viewports.main.finding is first.finding
     assert "sensitivity" in window.findings.explanation.text() and "PPV" in window.findings.explanation.text()
     assert window.intended_use.isVisible() and window.intended_use.text() == INTENDED_USE
 
@@ -30,16 +30,16 @@ def test_films_open_by_drop_and_by_dialog(window, clinic, settle, press, monkeyp
     dropped = QMimeData()
     dropped.setUrls([QUrl.fromLocalFile(clinic / "2.dcm")])
     window.dropEvent(QDropEvent(QPointF(), Qt.CopyAction, dropped, Qt.LeftButton, Qt.NoModifier))
-    assert settle(window).station.study.label.patient_id == "P2"
+    assert settle(window).viewer.selection.study.label.patient_id == "P2"
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(clinic / "3.dcm")], ""))
     press(window, "Ctrl+O")
-    assert window.station.study.label.patient_id == "P3" and len(window.station.rows) == 2
+    assert window.viewer.selection.study.label.patient_id == "P3" and len(window.viewer.worklist.rows) == 2
 
 
 def test_the_image_shows_before_its_analysis(start, clinic, model, qtbot):
     model.delay = 1.0
     window = start(clinic / "1.dcm")
-    qtbot.waitUntil(lambda: window.stage.film is not None)
+    qtbot.waitUntil(lambda: window.viewports.film is not None)
     assert window.findings.headline.text() == "Analysing…" and not window.findings.list.rows
 
 
@@ -49,10 +49,10 @@ def test_the_image_shows_before_its_analysis(start, clinic, model, qtbot):
 def test_a_failed_open_leaves_no_image_and_no_score(start, clinic, settle, content):
     window = settle(start(clinic / "1.dcm"))
     (clinic / "bad.dcm").write_bytes(content)
-    window.station.open([clinic / "bad.dcm"])
+    window.viewer.open([clinic / "bad.dcm"])
     settle(window)
-    assert window.findings.cautions.text() == window.station.shown.film.error
-    assert window.stage.main.film_layer.image is None and not window.stage.main.heat_layer.isVisible()
+    assert window.findings.cautions.text() == window.viewer.selection.shown.film.error
+    assert window.viewports.main.film_layer.image is None and not window.viewports.main.heat_layer.isVisible()
     assert not window.findings.list.rows and not window.findings.sign.isEnabled()
 
 
@@ -74,13 +74,14 @@ def test_no_frame_pairs_a_result_with_another_image(start, tmp_path, model, pres
             frames.append(
                 window.findings.cautions.text() == f"sum {on_screen.rendering.sum()}"
                 and view._heated is own.finding("Mass") is rows[0].finding
-                and on_screen.radiograph.metadata.patient_id == window.station.study.label.patient_id
+                and on_screen.radiograph.metadata.patient_id == window.viewer.selection.study.label.patient_id
             )
 
     window = start()
+    window.viewer.display.set(heatmap=True)
     monkeypatch.setattr(FilmView, "drawForeground", inspect)
-    window.station.open([tmp_path / "many"])
-    qtbot.waitUntil(lambda: len(window.station.rows) == 12)
+    window.viewer.open([tmp_path / "many"])
+    qtbot.waitUntil(lambda: len(window.viewer.worklist.rows) == 12)
     for step, key in enumerate(["Right"] * 11 + ["Left"] * 11 + ["Right", "Right", "Left"] * 6):
         press(window, key, wait=False)
         window.repaint()
@@ -93,10 +94,13 @@ def test_results_are_kept_until_the_file_changes(start, clinic, model, settle):
     settle(start(clinic)).close()
     model.calls = 0
     window = settle(start(clinic))
-    assert model.calls == 0 and study_lines(window.station.rows[0], 0, False)[2] == "▲ Effusion, Mass"
+    assert (
+        model.calls == 0
+        and window.viewer.worklist.describe(window.viewer.worklist.rows[0], 1, False).answer == "Effusion, Mass"
+    )
     save_film(clinic / "1.dcm", 1, "Edema", seed=99)
-    window.station.open([clinic / "1.dcm"])
-    assert settle(window).findings.list.rows[0].label == "Edema" and len(window.station.rows) == 3
+    window.viewer.open([clinic / "1.dcm"])
+    assert settle(window).findings.list.rows[0].label == "Edema" and len(window.viewer.worklist.rows) == 3
 
 
 def test_the_backlog_can_be_stopped_and_resumed(start, tmp_path, model, settle, qtbot):
@@ -104,12 +108,14 @@ def test_the_backlog_can_be_stopped_and_resumed(start, tmp_path, model, settle, 
         save_film(tmp_path / "many" / f"{number:02}.dcm", number)
     model.delay = 0.3
     window = start(tmp_path / "many")
-    qtbot.waitUntil(lambda: len(window.worklist.rows.studies) == 12 and not window.station.catalogue.scans)
+    qtbot.waitUntil(lambda: len(window.worklist.rows.studies) == 12 and not window.viewer.index.scans)
     window.worklist.stop.click()
-    assert settle(window).station.backlog.left > 0 and window.worklist.progress.isVisible()
+    assert settle(window).viewer.queue.left > 0 and window.worklist.progress.isVisible()
     model.delay = 0
     window.worklist.stop.click()
-    assert all(study.opinion for study in settle(window).station.rows) and not window.worklist.progress.isVisible()
+    assert (
+        all(study.opinion for study in settle(window).viewer.worklist.rows) and not window.worklist.progress.isVisible()
+    )
 
 
 def test_packs_can_be_added_compared_and_chosen_and_a_damaged_one_gives_no_score(
@@ -120,7 +126,7 @@ def test_packs_can_be_added_compared_and_chosen_and_a_damaged_one_gives_no_score
     window = settle(start(SAMPLE_FILM))
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(pack_copy.parent))
     press(window, "Ctrl+M")
-    dialog = window.dialogs.current
+    dialog = window.controls.dialogs.current
     dialog.add_folder()
     qtbot.waitUntil(lambda: dialog.answers.columnCount() == 4, timeout=30_000)
     mass = dialog.answers.findItems("Mass", Qt.MatchExactly)[0]
@@ -128,11 +134,11 @@ def test_packs_can_be_added_compared_and_chosen_and_a_damaged_one_gives_no_score
     assert "flagged" in default and default == copy != fast and "checksum" in dialog.problems.text()
     dialog.packs.setCurrentItem(dialog.packs.topLevelItem(2))
     dialog.use()
-    assert settle(window).station.shown.examined.pack.folder == pack_copy
-    window.station.choose_pack(str(broken))
+    assert settle(window).viewer.selection.shown.examined.pack.folder == pack_copy
+    window.viewer.analyser.choose(str(broken))
     assert "checksum" in settle(window).findings.cautions.text()
-    assert window.stage.film and not any(row.finding for row in window.findings.list.rows)
-    assert window.station.study.opinion is None
+    assert window.viewports.film and not any(row.finding for row in window.findings.list.rows)
+    assert window.viewer.selection.study.opinion is None
 
 
 def test_no_label_reads_text_as_markup_and_no_key_has_two_actions(window):

@@ -119,24 +119,24 @@ def test_a_window_that_does_not_answer_is_given_up_on(address, listen, monkeypat
 
 def test_the_film_stays_until_a_dialog_is_closed(qtbot, start, settle, clinic):
     window = settle(start(clinic / "1.dcm"))
-    before = window.station.shown
+    before = window.viewer.selection.shown
     tell(window, "About this film")
     Arrivals(window).take([clinic / "2.dcm"])
     qtbot.wait(300)
-    assert settle(window).station.shown is before
+    assert settle(window).viewer.selection.shown is before
     QApplication.activeModalWidget().accept()
-    qtbot.waitUntil(lambda: window.station.shown is not before)
-    assert settle(window).station.shown.film.location.path == clinic / "2.dcm"
+    qtbot.waitUntil(lambda: window.viewer.selection.shown is not before)
+    assert settle(window).viewer.selection.shown.film.location.path == clinic / "2.dcm"
 
 
 def test_a_launch_without_paths_brings_the_window_back(qtbot, start, settle, clinic):
     window = settle(start(clinic / "1.dcm"))
-    before = window.station.shown
+    before = window.viewer.selection.shown
     window.showMinimized()
     Arrivals(window).take([])
     qtbot.wait(300)
     assert not window.isMinimized()
-    assert window.station.shown is before
+    assert window.viewer.selection.shown is before
 
 
 def test_the_file_open_event_of_macos_is_passed_on():

@@ -4,7 +4,6 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QInputDialog
 
-from cxrviewer.ui.panels.worklist_panel import study_lines
 from cxrviewer.ui.theme import CONTOUR_COLOURS
 from cxrviewer.ui.viewport.corner_text import side_markers
 from tests.made_up import HOT_SPOT, save_film
@@ -12,7 +11,9 @@ from tests.made_up import HOT_SPOT, save_film
 
 @pytest.fixture
 def reading(start, clinic, settle):
-    return settle(start(clinic))
+    window = settle(start(clinic))
+    window.viewer.display.set(heatmap=True)
+    return window
 
 
 def frame(view):
@@ -42,19 +43,19 @@ def wheel(view, at, notches, modifier=Qt.NoModifier):
 
 @pytest.mark.parametrize("keys", [[], ["R"], ["X"], ["R", "X", "+"], ["X", "Shift+R", "R", "R", "-"]])
 def test_heat_and_sides_stay_on_the_anatomy(reading, press, keys):
-    view = reading.stage.main
+    view = reading.viewports.main
     press(reading, *keys)
     x, y = HOT_SPOT[0] * 240, HOT_SPOT[1] * 288
     assert np.ptp(colour_at(view, x, y)) > 50 and np.ptp(colour_at(view, 240 - x, y)) == 0
     towards_right = on_screen(view, 0, 144) - on_screen(view, 120, 144)
     edge = tuple(np.sign(np.round(towards_right.toTuple())).astype(int))
-    assert side_markers(view.shown.film.metadata, view.to_view(reading.stage.film))[edge] == "R"
+    assert side_markers(view.shown.film.metadata, view.to_view(reading.viewports.film))[edge] == "R"
     press(reading, "H")
     assert colour_at(view, x, y) == pytest.approx([view.picture.rendering[int(y), int(x)]] * 3, abs=8)
 
 
 def test_opacity_contours_and_the_top_four(reading, press):
-    view, spot = reading.stage.main, (HOT_SPOT[0] * 240, HOT_SPOT[1] * 288)
+    view, spot = reading.viewports.main, (HOT_SPOT[0] * 240, HOT_SPOT[1] * 288)
     strong = np.ptp(colour_at(view, *spot))
     reading.findings.opacity.setValue(15)
     assert 0 < np.ptp(colour_at(view, *spot)) < strong / 2
@@ -67,11 +68,11 @@ def test_opacity_contours_and_the_top_four(reading, press):
     press(reading, "A")
     assert shows(CONTOUR_COLOURS[1])
     press(reading, "4")
-    assert [each.finding for each in reading.stage.views] == list(view.shown.analysis.findings[:4])
+    assert [each.finding for each in reading.viewports.views] == list(view.shown.analysis.findings[:4])
 
 
 def test_window_invert_and_presets_change_the_greys_and_never_the_answer(reading, press, model):
-    view, calls = reading.stage.main, model.calls
+    view, calls = reading.viewports.main, model.calls
     before = colour_at(view, 170, 120)[0]
     drag(view, Qt.LeftButton, QPointF(300, 300), QPointF(300, 340))
     darker = colour_at(view, 170, 120)[0]
@@ -79,15 +80,15 @@ def test_window_invert_and_presets_change_the_greys_and_never_the_answer(reading
     inverted = colour_at(view, 170, 120)[0]
     assert darker < before - 15 and inverted == pytest.approx(255 - before, abs=2)
     press(reading, "I", "W", "W")
-    assert view.tone.voi.name == "Lungs" and colour_at(view, 170, 120)[0] > before
+    assert view.display_window.voi.name == "Lungs" and colour_at(view, 170, 120)[0] > before
     assert model.calls == calls
 
 
 def test_zoom_keeps_the_point_under_the_pointer_and_pan_follows_it(reading, press):
-    view = reading.stage.main
+    view = reading.viewports.main
     at = on_screen(view, 100, 120)
     wheel(view, at, 3)
-    assert view.framing.zoom > 1.5 and (on_screen(view, 100, 120) - at).manhattanLength() < 0.01
+    assert view.view_transform.zoom > 1.5 and (on_screen(view, 100, 120) - at).manhattanLength() < 0.01
     drag(view, Qt.MiddleButton, at, at + QPointF(40, -25))
     assert (on_screen(view, 100, 120) - at).toTuple() == pytest.approx((40, -25))
     press(reading, "1")
@@ -97,7 +98,7 @@ def test_zoom_keeps_the_point_under_the_pointer_and_pan_follows_it(reading, pres
 
 
 def test_the_magnifier_shows_the_film_under_the_heat(reading, press):
-    view, spot = reading.stage.main, (HOT_SPOT[0] * 240, HOT_SPOT[1] * 288)
+    view, spot = reading.viewports.main, (HOT_SPOT[0] * 240, HOT_SPOT[1] * 288)
     press(reading, "M")
     view.pointer = on_screen(view, *spot)
     assert colour_at(view, *spot) == pytest.approx([view.picture.rendering[int(spot[1]), int(spot[0])]] * 3, abs=10)
@@ -106,7 +107,7 @@ def test_the_magnifier_shows_the_film_under_the_heat(reading, press):
 def test_a_lateral_hangs_beside_its_frontal_and_can_be_analysed_anyway(start, clinic, settle, press):
     save_film(clinic / "0.dcm", 1, seed=50, ViewPosition="LL", StudyDate="20240301")
     window = settle(start(clinic))
-    main, beside = window.stage.views[:2]
+    main, beside = window.viewports.views[:2]
     assert [view.shown.film.metadata.view for view in (main, beside)] == ["PA", "LL"] and beside.isVisible()
     wheel(main, QPointF(99, 99), -1)
     assert "lateral" in settle(window).findings.cautions.text() and not main.heat_layer.isVisible()
@@ -118,13 +119,13 @@ def test_a_prior_is_dated_linked_and_compared(start, clinic, settle, press):
     save_film(clinic / "4.dcm", 1, "Edema", seed=60, StudyInstanceUID="2.25.4", StudyDate="20240220")
     window = settle(start(clinic))
     press(window, "P", "+")
-    current, prior = window.stage.views[:2]
-    assert (prior.shown.study.label.date, prior.caption) == ("2024-02-20", "PRIOR, 10 days before")
-    assert prior.framing.zoom == current.framing.zoom > 1
+    current, prior = window.viewports.views[:2]
+    assert (prior.shown.study.label.date, prior.pane.caption) == ("2024-02-20", "PRIOR, 10 days before")
+    assert prior.view_transform.zoom == current.view_transform.zoom > 1
     changes = {row.label: row.change for row in window.findings.list.rows}
     assert (changes["Effusion"], changes["Edema"]) == ("prior 1% (+79)", "prior 80% (-79)")
     press(window, "Right", "P")
-    assert not prior.isVisible() and "no earlier film" in window.toast.text()
+    assert not prior.isVisible() and "no earlier film" in window.viewer.messages.text
 
 
 def test_one_key_hides_identity(start, tmp_path, model, settle, press):
@@ -134,29 +135,29 @@ def test_one_key_hides_identity(start, tmp_path, model, settle, press):
 
     def look_alike():
         press(window, "Left")
-        first = frame(window.stage.main)
+        first = frame(window.viewports.main)
         press(window, "Right")
-        return np.array_equal(first, frame(window.stage.main))
+        return np.array_equal(first, frame(window.viewports.main))
 
     assert not look_alike()
     press(window, "Z")
-    assert look_alike() and study_lines(window.station.rows[0], 0, window.hide_identity)[:2] == ("Study 1", "PA")
+    assert look_alike() and window.worklist.rows.describe(0).spoken == "Study 1, PA, Nothing flagged, unread"
 
 
 def test_tags_can_be_searched(reading, press, qtbot):
     press(reading, "D")
-    dialog = reading.dialogs.current
+    dialog = reading.controls.dialogs.current
     qtbot.waitUntil(lambda: dialog.table.topLevelItemCount() > 10)
     dialog.search.setText("view position")
     assert dialog.table.topLevelItemCount() == 1 and dialog.table.topLevelItem(0).text(2) == "PA"
 
 
 def texts(window):
-    return [measurement.text for measurement in window.station.study.read.measurements]
+    return [measurement.text for measurement in window.viewer.selection.study.read.measurements]
 
 
 def test_a_length_is_drawn_moved_undone_and_redone_on_a_rotated_film(reading, press, settle):
-    view = reading.stage.main
+    view = reading.viewports.main
     press(reading, "R", "L")
     drag(view, Qt.LeftButton, on_screen(view, 20, 20), on_screen(view, 80, 100))
     assert texts(settle(reading)) == ["50.0 mm at detector"]
@@ -166,11 +167,11 @@ def test_a_length_is_drawn_moved_undone_and_redone_on_a_rotated_film(reading, pr
         press(reading, key)
         assert texts(reading) == ([f"{expected}.0 mm at detector"] if expected else [])
     press(reading, "Right", "Ctrl+Z")
-    assert view.measurements() == [] and len(reading.station.rows[0].read.measurements) == 1
+    assert view.measurements() == [] and len(reading.viewer.worklist.rows[0].read.measurements) == 1
 
 
 def test_angle_ellipse_and_arrow(reading, press, settle, monkeypatch):
-    view = reading.stage.main
+    view = reading.viewports.main
     monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("<b>here</b>", True))
     press(reading, "G")
     for point in [(100, 50), (50, 50), (50, 100)]:
@@ -184,7 +185,7 @@ def test_angle_ellipse_and_arrow(reading, press, settle, monkeypatch):
 
 
 def test_the_automatic_ratio_is_placed_and_corrected(reading, press, settle):
-    view = reading.stage.main
+    view = reading.viewports.main
     press(reading, "K")
     assert texts(reading) == ["CTR 0.50"]
     drag(view, Qt.LeftButton, on_screen(view, 180, 200), on_screen(view, 200, 210))

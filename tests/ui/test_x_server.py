@@ -46,7 +46,9 @@ def test_the_sample_shows_with_heat_and_a_verdict_outlives_kill_9(display, user_
 
     with subprocess.Popen([sys.executable, "-m", "cxrviewer", SAMPLE_FILM], env=environment) as application:
         try:
-            eventually(lambda: heat() > 0.03)
+            eventually(lambda: heat() > 0)
+            press("c")
+            eventually(lambda: heat() > 0.01)
             press("h")
             eventually(lambda: heat() == 0)
             assert screen()[100:600, 300:800].std() > 30

@@ -87,6 +87,15 @@ class Read:
     def latest(self, kind: str) -> Revision | None:
         return next((revision for revision in reversed(self.history) if revision.kind == kind), None)
 
+    @property
+    def signatures(self) -> list[Revision]:
+        """The report, then each addendum."""
+        return [revision for revision in self.history if revision.kind == "signed"]
+
+    def signature_for(self, digest: str) -> Revision | None:
+        """The signature that stands for the image with these pixels. None if it was not there at signing."""
+        return self.history[-1] if self.signed and not self.predates(digest) else None
+
     def predates(self, digest: str) -> bool:
         """Whether this read was signed without that film, which joined the study or changed afterwards."""
         films = self.history[-1].films if self.signed else {}

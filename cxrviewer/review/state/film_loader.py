@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from psygnal import Signal
+
 from cxrviewer.analysis.results import Analysis, Finding
 from cxrviewer.review.cached_analyser import CachedAnalyser, Examined
 from cxrviewer.review.rendered_film import Picture, open_picture
-from cxrviewer.review.worker import Event, Post, Worker
+from cxrviewer.review.state.active_analyser import ActiveAnalyser
+from cxrviewer.review.worker import Post, Worker
 from cxrviewer.review.worklist import Film, Study
 
 
@@ -48,92 +51,99 @@ class LoadedFilm:
 class FilmLoader:
     """Lives on the UI thread. `changed` is called with a LoadedFilm that has more to show."""
 
-    def __init__(self, post: Post, engine: CachedAnalyser) -> None:
-        self.changed, self.failed = Event(), Event()
-        self._engine = engine
+    changed = Signal(LoadedFilm)
+    failed = Signal(Exception)
+
+    def __init__(self, post: Post, analyser: ActiveAnalyser) -> None:
+        self._analyser = analyser
         self._wanted: dict[Film, LoadedFilm] = {}
         self._opening = Worker("open", post, threads=2)
         self._analysing = Worker("analyse", post)
         self._explaining = Worker("explain", post)
         self._is_explaining = False
+        analyser.changed.connect(self._analyse_all_again)
 
     def want(self, films: list[tuple[Study, Film]]) -> None:
         """Hold these films ready, the first first, and let go of all others."""
         before = self._wanted
-        self._wanted = {film: before.get(film) or LoadedFilm(study, film) for study, film in films}
-        for shown in before.values():
-            if shown._request and shown._request.cancel():
-                shown._request = None
-        for shown in self._wanted.values():
-            self._advance(shown)
+        self._wanted = {}
+        for study, film in films:
+            kept = before.get(film)
+            self._wanted[film] = kept if kept and kept.study is study else LoadedFilm(study, film)
+        for loaded in before.values():
+            if loaded._request and loaded._request.cancel():
+                loaded._request = None
+        for loaded in self._wanted.values():
+            self._advance(loaded)
 
-    def shown(self, film: Film) -> LoadedFilm:
+    def loaded(self, film: Film) -> LoadedFilm:
         return self._wanted[film]
 
-    def use(self, engine: CachedAnalyser) -> None:
-        self._engine = engine
-        for shown in self._wanted.values():
-            self._analyse_again(shown)
+    def _analyse_all_again(self) -> None:
+        for loaded in self._wanted.values():
+            self._analyse_again(loaded)
 
-    def force(self, shown: LoadedFilm) -> None:
-        shown.forced = True
-        self._analyse_again(shown)
+    def force(self, loaded: LoadedFilm) -> None:
+        loaded.forced = True
+        self._analyse_again(loaded)
 
-    def explain(self, shown: LoadedFilm, label: str, method: str) -> None:
+    def explain(self, loaded: LoadedFilm, finding: Finding, method: str) -> None:
         """One at a time, and none queued: when `changed` comes, ask again for whatever is on screen then."""
-        finding = shown.analysis.finding(label) if shown.analysis else None
-        engine, picture = self._engine, shown.picture
-        if self._is_explaining or not (finding and picture and shown.awaits(finding, method)):
+        analyser, picture = self._analyser.current, loaded.picture
+        if self._is_explaining or not (picture and loaded.awaits(finding, method)):
             return
 
         def answered(answer: Finding | Exception) -> None:
             self._is_explaining = False
-            shown._explained[finding, method] = answer if isinstance(answer, Finding) else None
+            loaded._explained[finding, method] = answer if isinstance(answer, Finding) else None
             if isinstance(answer, Exception):
-                self.failed(answer)
+                self.failed.emit(answer)
             for each in self._wanted.values():
-                self.changed(each)
+                self.changed.emit(each)
 
         self._is_explaining = True
-        self._explaining.run(lambda: engine.load().explain(picture.rendering, finding, method), answered, answered)
+        self._explaining.run(lambda: analyser.load().explain(picture.rendering, finding, method), answered, answered)
 
     def close(self) -> None:
-        for lane in (self._opening, self._analysing, self._explaining):
-            lane.close()
+        for worker in (self._opening, self._analysing, self._explaining):
+            worker.close()
 
-    def _analyse_again(self, shown: LoadedFilm) -> None:
-        shown._examined = shown.problem = None
-        self._advance(shown)
+    def _analyse_again(self, loaded: LoadedFilm) -> None:
+        loaded._examined = loaded.problem = None
+        self._advance(loaded)
 
-    def _advance(self, shown: LoadedFilm) -> None:
-        film = shown.film
-        if shown._request or film.error or self._wanted.get(film) is not shown:
+    def _advance(self, loaded: LoadedFilm) -> None:
+        film = loaded.film
+        if loaded._request or film.error or self._wanted.get(film) is not loaded:
             return
-        if shown.picture is None:
-            done, failed = partial(self._opened, shown), partial(self._unreadable, shown)
-            shown._request = self._opening.run(partial(open_picture, film), done, failed)
-        elif shown._examined is None and shown.problem is None:
-            answer = partial(self._answered, shown, self._engine, shown.forced)
-            work = partial(self._engine.examine, film, shown.picture, shown.forced)
-            shown._request = self._analysing.run(work, answer, answer)
+        if loaded.picture is None:
+            done, failed = partial(self._opened, loaded), partial(self._unreadable, loaded)
+            loaded._request = self._opening.run(partial(open_picture, film), done, failed)
+        elif loaded._examined is None and loaded.problem is None:
+            answer = partial(self._answered, loaded, self._analyser.current, loaded.forced)
+            work = partial(self._analyser.current.examine, film, loaded.picture, loaded.forced)
+            loaded._request = self._analysing.run(work, answer, answer)
 
-    def _opened(self, shown: LoadedFilm, picture: Picture) -> None:
-        shown.picture = picture
-        self._settle(shown)
+    def _opened(self, loaded: LoadedFilm, picture: Picture) -> None:
+        loaded.picture = picture
+        self._finish_step(loaded)
 
-    def _unreadable(self, shown: LoadedFilm, error: Exception) -> None:
-        shown.film.error = str(error) or "The file cannot be opened."
-        self._settle(shown)
+    def _unreadable(self, loaded: LoadedFilm, error: Exception) -> None:
+        loaded.film.error = str(error) or "The file cannot be opened."
+        self._finish_step(loaded)
 
-    def _answered(self, shown: LoadedFilm, engine: CachedAnalyser, forced: bool, answer: Examined | Exception) -> None:
-        if engine is self._engine and forced == shown.forced:
+    def _answered(
+        self, loaded: LoadedFilm, analyser: CachedAnalyser, forced: bool, answer: Examined | Exception
+    ) -> None:
+        if analyser is self._analyser.current and forced == loaded.forced:
             if isinstance(answer, Examined):
-                shown._examined, shown.film.glimpse = answer, answer.glimpse
+                loaded._examined = answer
+                self._analyser.record(loaded.film, answer.summary, analyser)
             else:
-                shown.problem = str(answer) or "The analysis failed."
-        self._settle(shown)
+                loaded.problem = str(answer) or "The analysis failed."
+        self._finish_step(loaded)
 
-    def _settle(self, shown: LoadedFilm) -> None:
-        shown._request = None
-        self._advance(shown)
-        self.changed(shown)
+    def _finish_step(self, loaded: LoadedFilm) -> None:
+        loaded._request = None
+        self._advance(loaded)
+        self.changed.emit(loaded)

@@ -11,7 +11,7 @@ from cxrviewer.review.rendered_film import Picture
 
 
 @dataclass(frozen=True)
-class Choice:
+class PackChoice:
     name: str
     """What `find_pack` takes: a bundled pack's id, or a folder."""
     pack: Pack
@@ -20,14 +20,14 @@ class Choice:
 
 @dataclass
 class PackComparison:
-    choices: list[Choice] = field(default_factory=list)
+    choices: list[PackChoice] = field(default_factory=list)
     supporting: list[Pack] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
-def survey(user_folders: Sequence[Path], picture: Picture | None) -> PackComparison:
-    shelf, folders = PackComparison(), pack_folders(user_folders)
-    shelf.problems += [
+def compare_packs(user_folders: Sequence[Path], picture: Picture | None) -> PackComparison:
+    comparison, folders = PackComparison(), pack_folders(user_folders)
+    comparison.problems += [
         f"{root} holds no pack." for root in user_folders if not any(f.is_relative_to(root) for f in folders)
     ]
     for folder in dict.fromkeys(folders):
@@ -39,9 +39,9 @@ def survey(user_folders: Sequence[Path], picture: Picture | None) -> PackCompari
                 analysis = None
                 if picture:
                     analysis = Analyser(pack, threads=1).analyse(picture.rendering, picture.radiograph.metadata)
-                shelf.choices.append(Choice(folder.name if is_bundled else str(folder), pack, analysis))
+                comparison.choices.append(PackChoice(folder.name if is_bundled else str(folder), pack, analysis))
             elif is_bundled:
-                shelf.supporting.append(pack)
+                comparison.supporting.append(pack)
         except ModelError as error:
-            shelf.problems.append(str(error))
-    return shelf
+            comparison.problems.append(str(error))
+    return comparison

@@ -5,13 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from psygnal import Signal
+
 from cxrviewer.analysis.results import Point
 from cxrviewer.review.reads.measurements import Kind, Measurement, reading
-from cxrviewer.review.reads.read import Edit, Read, ReviewError
+from cxrviewer.review.reads.read import Edit, Read, ReviewError, Undecided
 from cxrviewer.review.rendered_film import Picture
-from cxrviewer.review.state.viewer_model import ViewerModel
-from cxrviewer.review.worker import Event
+from cxrviewer.review.state.analysis_queue import AnalysisQueue
+from cxrviewer.review.state.background_store import BackgroundStore
+from cxrviewer.review.state.messages import Messages
+from cxrviewer.review.state.selection import Selection
+from cxrviewer.review.state.sessions import Sessions
+from cxrviewer.review.storage.database import StorageError
 from cxrviewer.review.worklist import Study
+
+NOT_SAVED = "not saved"
 
 
 @dataclass(frozen=True)
@@ -24,33 +32,48 @@ class Stroke:
 
 
 class ReadEditor:
-    """Lives on the UI thread. `refused` is called with the error and the study of an edit that was not made."""
+    """Lives on the UI thread."""
 
-    def __init__(self, station: ViewerModel) -> None:
-        self.saved, self.refused, self.all_signed = Event(), Event(), Event()
+    changed = Signal()
+    signed = Signal(Study, object)
+    """With its LoadedFilm, if it is still on screen, once the signature is on disk."""
+    finished = Signal(Study)
+    """The reader is done with this study, and wants the next."""
+    flag_unanswered = Signal(str)
+
+    def __init__(
+        self,
+        storage: BackgroundStore,
+        sessions: Sessions,
+        selection: Selection,
+        queue: AnalysisQueue,
+        messages: Messages,
+    ) -> None:
+        self._storage, self._sessions, self._selection = storage, sessions, selection
+        self._queue, self._messages = queue, messages
         self.pending = 0
         self.drafts: dict[Study, tuple[int, str]] = {}
         """Notes that have been typed but are not on disk yet, each with its session."""
-        self._station = station
         self._undo: list[Stroke] = []
         self._redo: list[Stroke] = []
-        station.leaving.connect(self._leave)
+        selection.leaving.connect(self._leave)
+        selection.entered.connect(self.reload)
 
     @property
     def picture(self) -> Picture | None:
-        return self._station.shown.picture if self._station.shown else None
+        return self._selection.shown.picture if self._selection.shown else None
 
     def mark(self, label: str, present: bool | None) -> None:
         self.save_notes()
         self._edit(lambda read: read.mark(label, present))
 
     def note(self) -> str:
-        study = self._station.study
+        study = self._selection.study
         return "" if study is None else self.drafts[study][1] if study in self.drafts else study.read.note
 
     def type_note(self, text: str) -> None:
-        if self._station.study:
-            self.drafts[self._station.study] = self._station.session.id, text
+        if self._selection.study:
+            self.drafts[self._selection.study] = self._sessions.current.id, text
 
     def save_notes(self) -> None:
         for study, draft in list(self.drafts.items()):
@@ -58,17 +81,17 @@ class ReadEditor:
 
     def sign(self) -> None:
         """Record the blind read if one is due; otherwise sign, and go on to the next study."""
-        station, study = self._station, self._station.study
+        study = self._selection.study
         if study is None:
             return
         if study.state == "signed":
-            self._go_on(study)
-        elif study.awaits_analysis and not study.concealed and not station.backlog.problem:
-            self.refused(ReviewError("The model has not answered yet. Sign again in a moment."), study)
+            self.finished.emit(study)
+        elif study.awaits_analysis and not study.concealed and not self._queue.problem:
+            self._refused(ReviewError("The model has not answered yet. Sign again in a moment."), study)
         else:
-            note, reader, opinion = self.note(), station.session.reader, study.true_opinion()
-            glimpses = (film.glimpse for film in study.films if not film.error)
-            films = {each.digest: bool(each.opinion.probabilities) for each in glimpses if each and opinion}
+            note, reader, opinion = self.note(), self._sessions.reader, study.true_opinion()
+            summaries = (film.summary for film in study.films if not film.error)
+            films = {each.digest: bool(each.opinion.probabilities) for each in summaries if each and opinion}
             blind = study.concealed
             self.save_notes()
 
@@ -77,13 +100,13 @@ class ReadEditor:
                     return read
                 return read.write(note).record("blind" if blind else "signed", reader, opinion, films)
 
-            self._edit(record, None if blind else partial(self._go_on, study))
+            self._edit(record, None if blind else partial(self._signed, study))
 
     def amend(self) -> None:
         self._edit(Read.amend)
 
     def measurements(self) -> list[Measurement]:
-        study, picture = self._station.study, self.picture
+        study, picture = self._selection.study, self.picture
         return [each for each in study.read.measurements if each.film == picture.digest] if study and picture else []
 
     def draft(self, kind: Kind, points: tuple[Point, ...], text: str = "") -> Measurement:
@@ -107,7 +130,7 @@ class ReadEditor:
 
     def place_ratio(self) -> bool:
         """Put the model's cardiothoracic ratio on the film, for the reader to correct. False if it has none."""
-        analysis = self._station.shown.analysis if self._station.shown else None
+        analysis = self._selection.shown.analysis if self._selection.shown else None
         if analysis is None or analysis.ctr is None:
             return False
         self.draw(replace(self.draft("ctr", analysis.ctr_points), axis=analysis.turns % 2))
@@ -141,11 +164,11 @@ class ReadEditor:
     def _edit(
         self, edit: Edit, then: Callable[[], object] | None = None, otherwise: Callable[[], object] | None = None
     ) -> None:
-        study = self._station.study
+        study = self._selection.study
         if study and self.picture:
-            self._store(study, self._station.session.id, edit, then, otherwise)
+            self._store(study, self._sessions.current.id, edit, then, otherwise)
         elif study:
-            self.refused(ReviewError("A read can be changed only while its film is on screen."), study)
+            self._refused(ReviewError("A read can be changed only while its film is on screen."), study)
 
     def _store(
         self,
@@ -155,13 +178,11 @@ class ReadEditor:
         then: Callable[[], object] | None,
         otherwise: Callable[[], object] | None = None,
     ) -> None:
-        station = self._station
-
         def done(read: Read) -> None:
             self.pending -= 1
-            station.accept(study, read)
+            self._accept(study, read)
             if not self.drafts:
-                self.saved()
+                self._messages.clear(NOT_SAVED)
             if then:
                 then()
 
@@ -169,25 +190,49 @@ class ReadEditor:
             self.pending -= 1
             if otherwise:
                 otherwise()
-            station.look_again()
-            self.refused(error, study)
+            self.reload()
+            self._refused(error, study)
 
         self.pending += 1
-        station.stored(partial(station.store.edit, session, study.key, study.label, edit), done, failed)
+        self._storage.run(partial(self._storage.store.edit, session, study.key, study.label, edit), done, failed)
 
     def _noted(self, study: Study, draft: tuple[int, str]) -> None:
         if self.drafts.get(study) == draft:
             del self.drafts[study]
             if not self.drafts:
-                self.saved()
-            self._station.shown_changed()
+                self._messages.clear(NOT_SAVED)
+            self.changed.emit()
 
-    def _go_on(self, signed: Study) -> None:
-        if self._station.study is signed:
-            if following := self._station.next_to_read():
-                self._station.select(following)
-            elif not self._station.catalogue.scans:
-                self.all_signed()
+    def _signed(self, study: Study) -> None:
+        self.signed.emit(study, self._selection.shown if study is self._selection.study else None)
+        self.finished.emit(study)
+
+    def reload(self) -> None:
+        """Fetch the read on screen from the store, where another window may have changed it."""
+        if (study := self._selection.study) is None:
+            return
+        session, label, store = self._sessions.current.id, study.label, self._storage.store
+
+        def look() -> Read:
+            read = store.look(session, study.key)
+            if study.last_label and label.paths.keys() != study.last_label.paths.keys():
+                store.relabel(session, study.key, label)
+            return read
+
+        self._storage.run(look, partial(self._accept, study))
+
+    def _accept(self, study: Study, read: Read) -> None:
+        if read != study.read:
+            study.read = read
+            self.changed.emit()
+
+    def _refused(self, error: Exception, study: Study) -> None:
+        if isinstance(error, StorageError):
+            self._messages.alarm(f"Not saved. {error}", NOT_SAVED)
+        else:
+            self._messages.say(str(error))
+        if isinstance(error, Undecided) and study is self._selection.study:
+            self.flag_unanswered.emit(error.label)
 
     def _leave(self) -> None:
         self.save_notes()

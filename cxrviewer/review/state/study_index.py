@@ -9,13 +9,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from psygnal import Signal
+
 from cxrviewer.analysis.packs.loading import ModelError
 from cxrviewer.imaging import Location, PassedOver
 from cxrviewer.review.cached_analyser import CachedAnalyser
 from cxrviewer.review.listing import list_films
 from cxrviewer.review.reads.read import Read
+from cxrviewer.review.state.active_analyser import ActiveAnalyser
+from cxrviewer.review.storage.result_cache import FilmSummary
 from cxrviewer.review.storage.store import EVERYDAY, Session, Store, StudyLabel
-from cxrviewer.review.worker import Event, Post, Worker
+from cxrviewer.review.worker import Post, Worker
 from cxrviewer.review.worklist import Film, Study
 
 BATCH_SECONDS = 0.1
@@ -25,7 +29,7 @@ Reads = dict[str, tuple[StudyLabel, Read]]
 @dataclass(eq=False)
 class Scan:
     paths: Sequence[Path]
-    engine: CachedAnalyser
+    analyser: CachedAnalyser
     stop: threading.Event = field(default_factory=threading.Event)
     passed_over: Counter[str] = field(default_factory=Counter)
 
@@ -33,26 +37,32 @@ class Scan:
 class StudyIndex:
     """Lives on the UI thread. `listed` is called with a scan and its latest (study, film) pairs, then `finished`."""
 
-    def __init__(self, post: Post, store: Store) -> None:
-        self.listed, self.finished, self.failed = Event(), Event(), Event()
+    listed = Signal(Scan, list)
+    finished = Signal(Scan)
+    changed = Signal()
+    failed = Signal(Exception)
+
+    def __init__(self, post: Post, store: Store, analyser: ActiveAnalyser) -> None:
+        self._analyser = analyser
         self.studies: dict[str, Study] = {}
         self.scans: list[Scan] = []
         self.passed_over: Counter[str] = Counter()
         self._post = post
         self._store = store
-        self._lane = Worker("scan", post, threads=2)
+        self._worker = Worker("scan", post, threads=2)
         self._places: dict[Location, tuple[Study, Film]] = {}
 
-    def scan(self, paths: Sequence[Path], session: Session, engine: CachedAnalyser) -> Scan:
-        scan = Scan(paths, engine)
+    def scan(self, paths: Sequence[Path], session: Session) -> Scan:
+        scan = Scan(paths, self._analyser.current)
         self.scans.append(scan)
         done = partial(self._finish, scan, session)
 
         def failed(error: Exception) -> None:
             done({})
-            self.failed(error)
+            self.failed.emit(error)
 
-        self._lane.run(partial(self._walk, scan, session), done, failed)
+        self._worker.run(partial(self._walk, scan, session), done, failed)
+        self.changed.emit()
         return scan
 
     def stop(self) -> None:
@@ -65,12 +75,12 @@ class StudyIndex:
 
     def close(self) -> None:
         self.stop()
-        self._lane.close()
+        self._worker.close()
 
     def _walk(self, scan: Scan, session: Session) -> Reads:
         """Runs on a background thread."""
         reads = self._store.reads(session.id)
-        batch: list[tuple[str, Film]] = []
+        batch: list[tuple[str, Film, FilmSummary | None]] = []
         posted_at = 0.0
         for entry in list_films(scan.paths):
             if scan.stop.is_set():
@@ -79,19 +89,25 @@ class StudyIndex:
                 scan.passed_over[entry.reason] += 1
                 continue
             # The first film goes to the screen without waiting for the models to be checked.
+            summary = None
             if posted_at:
                 with suppress(ModelError):
-                    entry[1].glimpse = scan.engine.remembered(entry[1])
-            batch.append(entry)
+                    summary = scan.analyser.remembered(entry[1])
+            batch.append((*entry, summary))
             if time.monotonic() - posted_at > BATCH_SECONDS:
                 self._post(partial(self._add, scan, session, batch, reads))
                 batch, posted_at = [], time.monotonic()
         self._post(partial(self._add, scan, session, batch, reads))
         return reads
 
-    def _add(self, scan: Scan, session: Session, batch: list[tuple[str, Film]], reads: Reads) -> None:
+    def _add(
+        self, scan: Scan, session: Session, batch: list[tuple[str, Film, FilmSummary | None]], reads: Reads
+    ) -> None:
         if scan in self.scans and not scan.stop.is_set() and batch:
-            self.listed(scan, [self._place(key, film, session, reads) for key, film in batch])
+            for _, film, summary in batch:
+                self._analyser.record(film, summary, scan.analyser)
+            self.listed.emit(scan, [self._place(key, film, session, reads) for key, film, _ in batch])
+            self.changed.emit()
 
     def _place(self, key: str, film: Film, session: Session, reads: Reads) -> tuple[Study, Film]:
         if known := self._places.get(film.location):
@@ -121,4 +137,5 @@ class StudyIndex:
             belongs = session.name != EVERYDAY or any(path.startswith(roots) for path in label.paths)
             if key not in self.studies and belongs and read.state != "unread":
                 self.studies[key] = Study(key, [], session.blind, read, label)
-        self.finished(scan)
+        self.finished.emit(scan)
+        self.changed.emit()

@@ -46,7 +46,7 @@ class Database:
                     path.touch(mode=0o600)
                 path.chmod(0o600)
             self._connection = sqlite3.connect(
-                path or ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                path or ":memory:", timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             self._version()
             self._use_write_ahead_log()

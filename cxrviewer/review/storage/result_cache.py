@@ -31,7 +31,7 @@ class ResultCache:
         # A new release may read a file or a map differently.
         self._models = f"{__version__} {models_checksum}"
 
-    def glimpse(self, stamp: str) -> FilmSummary | None:
+    def summary(self, stamp: str) -> FilmSummary | None:
         row = self._first("SELECT digest, thumbnail, opinion FROM files WHERE stamp = ? AND models = ?", stamp)
         return row and FilmSummary(row[0], row[1], opinion_from(json.loads(row[2])))
 
@@ -41,12 +41,12 @@ class ResultCache:
             return row and Analysis.from_json(row[0])
         return None
 
-    def keep(self, stamp: str, content: str, glimpse: FilmSummary, analysis: Analysis) -> None:
+    def keep(self, stamp: str, content: str, summary: FilmSummary, analysis: Analysis) -> None:
         result = [self._session, content, self._models, analysis.to_json()]
-        file = [self._session, stamp, self._models, glimpse.digest, json.dumps(asdict(glimpse.opinion))]
+        file = [self._session, stamp, self._models, summary.digest, json.dumps(asdict(summary.opinion))]
         with suppress(StorageError), self._database.writing(durable=False) as connection:
             connection.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", result)
-            connection.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, ?, ?)", [*file, glimpse.thumbnail])
+            connection.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, ?, ?)", [*file, summary.thumbnail])
 
     def _first(self, query: str, key: str) -> Any:
         with suppress(StorageError):

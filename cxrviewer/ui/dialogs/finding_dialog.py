@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 
 from cxrviewer.review.reads.observation import SIZES, Certainty, Change, Laterality, LungZone, Observation, choices
 from cxrviewer.review.reads.suggestions import suggest_for
-from cxrviewer.ui.widgets import Typing, plain_label
+from cxrviewer.ui.widgets import LeaveKeys, plain_label
 
 _FIELDS: dict[str, tuple[str, Sequence[str]]] = {
     "side": ("&Side", choices(Laterality)),
@@ -56,7 +56,7 @@ class FindingDialog(QDialog):
         self._form.addRow(buttons)
         self._form.setRowVisible(self.mark, bool(marks))
         self.mark.setCurrentIndex(max(0, self.mark.findData(start.mark)))
-        Typing(self.search, [Qt.Key.Key_Up, Qt.Key.Key_Down], self._step)
+        LeaveKeys(self.search, [Qt.Key.Key_Up, Qt.Key.Key_Down], self._step)
         self.search.textChanged.connect(self._suggest)
         self.list.currentRowChanged.connect(self._fill)
         self.list.itemDoubleClicked.connect(self.accept)

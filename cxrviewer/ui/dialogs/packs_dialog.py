@@ -9,29 +9,29 @@ from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QTabWidget, QWidget
 from cxrviewer.analysis.packs.card_text import describe
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.analysis.vocabulary import plain_name
-from cxrviewer.review.state.pack_comparison import PackComparison, survey
+from cxrviewer.review.state.pack_comparison import PackComparison, compare_packs
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.worker import Worker
-from cxrviewer.ui.widgets import Sheet, Table, plain_label, show_text
+from cxrviewer.ui.widgets import Sheet, TextTable, plain_label, show_text
 
 
 class PacksDialog(Sheet):
-    def __init__(self, parent: QWidget, station: ViewerModel, lane: Worker) -> None:
+    def __init__(self, parent: QWidget, viewer: ViewerModel, worker: Worker) -> None:
         packs, problems, tabs = (
-            Table(["Model", "In use", "Test AUC", "Description"]),
+            TextTable(["Model", "In use", "Test AUC", "Description"]),
             plain_label(role="caution"),
             QTabWidget(),
         )
         super().__init__(parent, "Models", (900, 640), packs, problems, tabs)
-        self.packs, self.problems, self._station, self._lane = packs, problems, station, lane
-        self.answers, self.card = Table([]), QPlainTextEdit(readOnly=True)
+        self.packs, self.problems, self._viewer, self._worker = packs, problems, viewer, worker
+        self.answers, self.card = TextTable([]), QPlainTextEdit(readOnly=True)
         self.card.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self._shelf = PackComparison()
+        self._comparison = PackComparison()
         packs.setMaximumHeight(130)
         problems.hide()
         tabs.addTab(self.answers, "Answers for this film")
         tabs.addTab(self.card, "Model cards")
-        shown = station.shown
+        shown = viewer.selection.shown
         self._picture = shown.picture if shown and not shown.study.concealed else None
         tabs.setTabVisible(0, self._picture is not None)
         self.offer("&Use this model", self.use)
@@ -42,44 +42,44 @@ class PacksDialog(Sheet):
 
     def use(self) -> None:
         if self.packs.current_row() >= 0:
-            self._station.choose_pack(self._shelf.choices[self.packs.current_row()].name)
+            self._viewer.analyser.choose(self._comparison.choices[self.packs.current_row()].name)
             self.accept()
 
     def add_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "A pack, or a folder of packs"):
-            self._station.prefer(pack_folders=list(dict.fromkeys([*self._folders(), folder])))
+            self._viewer.preferences.update(pack_folders=list(dict.fromkeys([*self._folders(), folder])))
             self._reload()
 
     def _folders(self) -> list[str]:
-        return self._station.preferences.get("pack_folders", [])
+        return self._viewer.preferences.get("pack_folders", [])
 
     def _reload(self) -> None:
-        work = partial(survey, [Path(folder) for folder in self._folders()], self._picture)
-        self._lane.run(work, self._show, lambda error: show_text(self.problems, str(error)))
+        work = partial(compare_packs, [Path(folder) for folder in self._folders()], self._picture)
+        self._worker.run(work, self._show, lambda error: show_text(self.problems, str(error)))
 
-    def _show(self, shelf: PackComparison) -> None:
-        self._shelf = shelf
-        show_text(self.problems, "\n".join(shelf.problems))
+    def _show(self, comparison: PackComparison) -> None:
+        self._comparison = comparison
+        show_text(self.problems, "\n".join(comparison.problems))
         self.packs.fill(
             (
                 choice.name,
-                "✓" * (choice.name == self._station.engine.choice),
+                "✓" * (choice.name == self._viewer.analyser.current.choice),
                 choice.pack.card.test["mean_auc"] or "n/a",
                 choice.pack.card.description,
             )
-            for choice in shelf.choices
+            for choice in comparison.choices
         )
         self.packs.setCurrentIndex(self.packs.model().index(0, 0))
-        self.answers.setColumnCount(1 + len(shelf.choices))
-        self.answers.setHeaderLabels(["Finding", *(Path(choice.name).name for choice in shelf.choices)])
-        labels = dict.fromkeys(label for choice in shelf.choices for label in choice.pack.card.labels)
+        self.answers.setColumnCount(1 + len(comparison.choices))
+        self.answers.setHeaderLabels(["Finding", *(Path(choice.name).name for choice in comparison.choices)])
+        labels = dict.fromkeys(label for choice in comparison.choices for label in choice.pack.card.labels)
         self.answers.fill(
-            (plain_name(label), *(_answer(each.analysis, label) for each in shelf.choices)) for label in labels
+            (plain_name(label), *(_answer(each.analysis, label) for each in comparison.choices)) for label in labels
         )
 
     def _show_card(self) -> None:
-        chosen = [self._shelf.choices[self.packs.current_row()].pack] if self.packs.current_row() >= 0 else []
-        self.card.setPlainText("\n\n".join(map(describe, chosen + self._shelf.supporting)))
+        chosen = [self._comparison.choices[self.packs.current_row()].pack] if self.packs.current_row() >= 0 else []
+        self.card.setPlainText("\n\n".join(map(describe, chosen + self._comparison.supporting)))
 
 
 def _answer(analysis: Analysis | None, label: str) -> str:

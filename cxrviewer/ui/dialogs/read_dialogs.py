@@ -8,7 +8,7 @@ from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.review.reads.agreement import Summary, summarise
 from cxrviewer.review.reads.read import Read, Revision
 from cxrviewer.review.state.viewer_model import ViewerModel
-from cxrviewer.ui.widgets import Sheet, Table, plain_label, tell
+from cxrviewer.ui.widgets import Sheet, TextTable, plain_label, tell
 
 
 def _names(labels: Iterable[str]) -> str:
@@ -16,24 +16,24 @@ def _names(labels: Iterable[str]) -> str:
 
 
 class SummaryDialog(Sheet):
-    def __init__(self, parent: QWidget, station: ViewerModel, hide_identity: bool, export: Callable[[], None]) -> None:
+    def __init__(self, parent: QWidget, viewer: ViewerModel, hide_identity: bool, export: Callable[[], None]) -> None:
         heading = plain_label(role="heading")
-        agreement = Table(
+        agreement = TextTable(
             ["Finding", "Both", "Only you", "Only the model", "Neither", "Agree", "Kappa", "Agree, blind"]
         )
-        cases = Table(["Study", "Only you", "Only the model", "Changed after the model showed"])
+        cases = TextTable(["Study", "Only you", "Only the model", "Changed after the model showed"])
         advice = plain_label("To look at again (Enter opens one):", "dim")
         super().__init__(parent, "Session summary", (860, 640), heading, agreement, advice, cases)
         self.heading, self.agreement, self.cases = heading, agreement, cases
-        self._station, self._hide_identity, self._summary = station, hide_identity, Summary()
+        self._viewer, self._hide_identity, self._summary = viewer, hide_identity, Summary()
         agreement.setMinimumHeight(15 * (self.fontMetrics().height() + 3) + 14)
-        agreement.setColumnHidden(7, not station.session.blind)
-        cases.setColumnHidden(3, not station.session.blind)
+        agreement.setColumnHidden(7, not viewer.sessions.current.blind)
+        cases.setColumnHidden(3, not viewer.sessions.current.blind)
         cases.activated.connect(self.look_again)
         cases.setFocus()
         self.offer("&Export labels for training…", export)
-        session = station.session.id
-        station.stored(lambda: summarise(station.store.reads(session)), self._show)
+        session = viewer.sessions.current.id
+        viewer.storage.run(lambda: summarise(viewer.storage.store.reads(session)), self._show)
 
     def _show(self, summary: Summary) -> None:
         self._summary = summary
@@ -58,8 +58,8 @@ class SummaryDialog(Sheet):
 
     def look_again(self) -> None:
         case = self._summary.cases[self.cases.current_row()]
-        if study := self._station.catalogue.studies.get(case.key):
-            self._station.select(study)
+        if study := self._viewer.index.studies.get(case.key):
+            self._viewer.selection.select(study)
             self.accept()
         else:
             tell(self, "That study is not on the worklist now. Open its folder, and its read comes back.")

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFormLayout,
 
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.storage.store import Session
-from cxrviewer.ui.widgets import Sheet, Table, ask, plain_label, show_text
+from cxrviewer.ui.widgets import Sheet, TextTable, ask, plain_label, show_text
 
 DELETION = (
     "Delete “{}” with its reads, notes, measurements, thumbnails and the films that it fetched from a PACS? "
@@ -17,16 +17,16 @@ DELETION = (
 
 
 class NewSessionDialog(QDialog):
-    def __init__(self, parent: QWidget, station: ViewerModel) -> None:
+    def __init__(self, parent: QWidget, viewer: ViewerModel) -> None:
         super().__init__(parent)
-        self._station = station
+        self._viewer = viewer
         self.setWindowTitle("New review session")
-        self.name, self.reader = QLineEdit(f"Reading of {date.today()}"), QLineEdit(station.session.reader)
+        self.name, self.reader = QLineEdit(f"Reading of {date.today()}"), QLineEdit(viewer.sessions.reader)
         self.name.selectAll()
         self.blind = QCheckBox("&Blind: hide the model until I have recorded my own read")
         self.take_along = QCheckBox("Start with the films that are &open now")
         self.take_along.setChecked(True)
-        self.take_along.setVisible(bool(station.session.sources))
+        self.take_along.setVisible(bool(viewer.sessions.current.sources))
         self.problem = plain_label(role="caution")
         self.problem.hide()
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
@@ -42,21 +42,21 @@ class NewSessionDialog(QDialog):
         name, reader = self.name.text().strip(), self.reader.text().strip()
         if not (name and reader):
             return show_text(self.problem, "A session needs a name and a reader.")
-        create = partial(self._station.store.create_session, name, reader, self.blind.isChecked())
-        self._station.stored(create, self._start, lambda error: show_text(self.problem, str(error)))
+        create = partial(self._viewer.storage.store.create_session, name, reader, self.blind.isChecked())
+        self._viewer.storage.run(create, self._start, lambda error: show_text(self.problem, str(error)))
 
     def _start(self, session: Session) -> None:
-        sources = self._station.lasting_sources() if self.take_along.isChecked() else ()
-        self._station.resume(replace(session, sources=sources))
-        self._station.prefer(reader=session.reader)
+        sources = self._viewer.sessions.lasting_sources() if self.take_along.isChecked() else ()
+        self._viewer.resume(replace(session, sources=sources))
+        self._viewer.sessions.rename_reader(session.reader)
         self.accept()
 
 
 class SessionsDialog(Sheet):
-    def __init__(self, parent: QWidget, station: ViewerModel) -> None:
-        table = Table(["Session", "Reader", "Mode"])
+    def __init__(self, parent: QWidget, viewer: ViewerModel) -> None:
+        table = TextTable(["Session", "Reader", "Mode"])
         super().__init__(parent, "Sessions", (620, 380), table)
-        self.table, self._station = table, station
+        self.table, self._viewer = table, viewer
         self._sessions: list[Session] = []
         self.offer("&Resume", self.resume)
         self.offer("&Delete…", self.delete)
@@ -65,17 +65,17 @@ class SessionsDialog(Sheet):
 
     def resume(self) -> None:
         if self.table.current_row() >= 0:
-            self._station.resume(self._sessions[self.table.current_row()])
+            self._viewer.resume(self._sessions[self.table.current_row()])
             self.accept()
 
     def delete(self) -> None:
         session = self._sessions[self.table.current_row()] if self.table.current_row() >= 0 else None
         if session and ask(self, DELETION.format(session.name), "Delete"):
-            self._station.delete_session(session)
+            self._viewer.delete_session(session)
             self._reload()
 
     def _reload(self) -> None:
-        self._station.stored(self._station.store.sessions, self._show)
+        self._viewer.storage.run(self._viewer.storage.store.sessions, self._show)
 
     def _show(self, sessions: list[Session]) -> None:
         self._sessions = sessions

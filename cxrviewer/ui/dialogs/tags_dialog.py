@@ -6,18 +6,18 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from cxrviewer.imaging import Location, TagRow, read_tags
 from cxrviewer.review.worker import Worker
-from cxrviewer.ui.widgets import Sheet, Table, plain_label
+from cxrviewer.ui.widgets import Sheet, TextTable, plain_label
 
 
 class TagsDialog(Sheet):
-    def __init__(self, parent: QWidget, location: Location, lane: Worker) -> None:
-        search, table = QLineEdit(placeholderText="Search tag, name or value"), Table(["Tag", "Name", "Value"])
+    def __init__(self, parent: QWidget, location: Location, worker: Worker) -> None:
+        search, table = QLineEdit(placeholderText="Search tag, name or value"), TextTable(["Tag", "Name", "Value"])
         place = plain_label(str(location), "dim")
         super().__init__(parent, "DICOM tags", (820, 600), place, search, table)
         self.search, self.table, self._place = search, table, place
         self._rows: list[TagRow] = []
         search.textChanged.connect(self._filter)
-        lane.run(partial(read_tags, location), self._show, lambda error: place.setText(str(error)))
+        worker.run(partial(read_tags, location), self._show, lambda error: place.setText(str(error)))
 
     def _show(self, rows: list[TagRow]) -> None:
         self._rows = rows

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDateEdit, QLineEdit, QWidge
 from cxrviewer.exchange.archives.association import Association
 from cxrviewer.exchange.archives.query import COLUMNS, RADIOGRAPHS, Matches, Query, columns, find
 from cxrviewer.exchange.archives.settings import PacsError, Settings
+from cxrviewer.review.worker import Worker
 from cxrviewer.ui.dialogs.fields import list_nodes, row
-from cxrviewer.ui.pacs.errands import Errands
 from cxrviewer.ui.pacs.received_studies import ReceivedStudies
-from cxrviewer.ui.widgets import Sheet, Table, button, plain_label
+from cxrviewer.ui.widgets import Sheet, TextTable, button, plain_label
 
 ISO_DATE = "yyyy-MM-dd"
 MODALITIES = {"CR and DX": RADIOGRAPHS, "CR": ("CR",), "DX": ("DX",), "Any modality": ()}
@@ -23,12 +23,12 @@ class QueryDialog(Sheet):
     def __init__(
         self,
         parent: QWidget,
-        errands: Errands,
+        worker: Worker,
         intake: ReceivedStudies,
         say: Callable[[str], object],
         alarm: Callable[[Exception], object],
     ) -> None:
-        self._errands, self._intake, self._say, self._alarm = errands, intake, say, alarm
+        self._worker, self._intake, self._say, self._alarm = worker, intake, say, alarm
         self._settings, self._hide_identity, self._matches = Settings(), False, Matches([])
         self._link: Association | None = None
         self.node, self.modality = QComboBox(), QComboBox()
@@ -37,8 +37,8 @@ class QueryDialog(Sheet):
         self.dated = QCheckBox("&Taken from")
         self.since, self.until = _date_field(), _date_field()
         self.finder = button("&Find", self.search)
-        self.table, self.status = Table(COLUMNS), plain_label()
-        self.table.setSelectionMode(Table.SelectionMode.ExtendedSelection)
+        self.table, self.status = TextTable(COLUMNS), plain_label()
+        self.table.setSelectionMode(TextTable.SelectionMode.ExtendedSelection)
         who = row(self.name, self.patient_id, self.finder)
         dates = (self.dated, self.since, plain_label("to", wrap=False), self.until)
         what = row(*dates, self.modality, plain_label("in", wrap=False), self.node)
@@ -76,9 +76,9 @@ class QueryDialog(Sheet):
             )
         except PacsError as error:
             return self._failed(error)
-        link = self._errands.adopt(Association(self._settings, self._settings.node(self.node.currentText())))
+        link = self._worker.cancel_on_close(Association(self._settings, self._settings.node(self.node.currentText())))
         self._set_state(link, "Searching…")
-        self._errands.run(partial(find, link, query), self._found, self._failed)
+        self._worker.run(partial(find, link, query), self._found, self._failed)
 
     def fetch(self) -> None:
         rows = sorted(index.row() for index in self.table.selectionModel().selectedRows())

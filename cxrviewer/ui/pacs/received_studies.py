@@ -12,7 +12,7 @@ from cxrviewer.exchange.archives.receiver import Receiver
 from cxrviewer.exchange.archives.retrieve import retrieve
 from cxrviewer.exchange.archives.settings import Node, Settings
 from cxrviewer.review.state.viewer_model import ViewerModel
-from cxrviewer.ui.pacs.errands import Errands
+from cxrviewer.review.worker import Worker
 
 GATHER_MILLISECONDS = 300
 
@@ -20,19 +20,19 @@ GATHER_MILLISECONDS = 300
 class ReceivedStudies(QObject):
     """Lives on the UI thread. Retrievals and the receiver share one lane, since a C-MOVE needs the receiver's port."""
 
-    def __init__(self, parent: QObject, station: ViewerModel) -> None:
+    def __init__(self, parent: QObject, viewer: ViewerModel) -> None:
         super().__init__(parent)
-        self._station = station
-        self._errands = Errands("intake", station.post)
+        self._viewer = viewer
+        self._worker = Worker("intake", viewer.post)
         self._receiver: Receiver | None = None
         self._arrivals: dict[Path, None] = {}
         self._closed = False
         self._gathering = QTimer(self, singleShot=True, interval=GATHER_MILLISECONDS)
         self._gathering.timeout.connect(self._list)
         self._inbox = Inbox(
-            lambda: station.store.inbox(station.session.id),
-            lambda folder: station.post(partial(self._arrived, folder)),
-            lambda message: station.post(partial(station.trouble, message)),
+            lambda: viewer.storage.store.inbox(viewer.sessions.current.id),
+            lambda folder: viewer.post(partial(self._arrived, folder)),
+            lambda message: viewer.post(partial(viewer.messages.alarm, message)),
         )
 
     def listen(self, settings: Settings) -> None:
@@ -43,7 +43,7 @@ class ReceivedStudies(QObject):
             if settings.receive:
                 self._receiver = Receiver(settings, self._inbox)
 
-        self._errands.run(restart, lambda nothing: None, self._station.trouble)
+        self._worker.run(restart, lambda nothing: None, self._viewer.messages.alarm)
 
     def fetch(
         self,
@@ -54,20 +54,20 @@ class ReceivedStudies(QObject):
         failed: Callable[[Exception], object],
         progress: Callable[[int], None] = lambda count: None,
     ) -> Association:
-        link = self._errands.adopt(Association(settings, node))
+        link = self._worker.cancel_on_close(Association(settings, node))
 
         def work() -> None:
-            retrieve(link, studies, self._inbox, self._receiver, lambda n: self._station.post(partial(progress, n)))
+            retrieve(link, studies, self._inbox, self._receiver, lambda n: self._viewer.post(partial(progress, n)))
 
         def finished(nothing: None) -> None:
             self._list()
             done()
 
-        self._errands.run(work, finished, failed)
+        self._worker.run(work, finished, failed)
         return link
 
     def close(self) -> None:
-        self._errands.close()
+        self._worker.close()
         self._stop_receiver()
         self._list()
         self._closed = True
@@ -86,4 +86,4 @@ class ReceivedStudies(QObject):
         """Folders are opened, not files, so that reports and our own overlays among them are passed over."""
         folders, self._arrivals = list(self._arrivals), {}
         if folders and not self._closed:
-            self._station.open(folders, show=False)
+            self._viewer.open(folders, show=False)

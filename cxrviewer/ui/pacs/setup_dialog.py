@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 
 from cxrviewer.exchange.archives.association import Association
 from cxrviewer.exchange.archives.settings import LONGEST_TIMEOUT, Node, PacsError, Settings
+from cxrviewer.review.worker import Worker
 from cxrviewer.ui.dialogs.fields import check_box, row, with_browser
-from cxrviewer.ui.pacs.errands import Errands
-from cxrviewer.ui.widgets import Table, button, plain_label, show_text
+from cxrviewer.ui.widgets import TextTable, button, plain_label, show_text
 
 USUAL_PORT = 104
 
@@ -70,12 +70,10 @@ class NodeDialog(_Form):
 
 
 class SetUpDialog(_Form):
-    def __init__(
-        self, parent: QWidget, settings: Settings, errands: Errands, save: Callable[[Settings], object]
-    ) -> None:
+    def __init__(self, parent: QWidget, settings: Settings, worker: Worker, save: Callable[[Settings], object]) -> None:
         super().__init__(parent)
-        self._settings, self._errands, self._save = settings, errands, save
-        self.table = Table(["Node", "AE title", "Host", "Port", "Retrieve by", "TLS"])
+        self._settings, self._worker, self._save = settings, worker, save
+        self.table = TextTable(["Node", "AE title", "Host", "Port", "Retrieve by", "TLS"])
         self.table.activated.connect(self.edit)
         self.texts = {
             name: QLineEdit(getattr(settings, name)) for name in ("title", "address", "authority", "certificate", "key")
@@ -118,12 +116,12 @@ class SetUpDialog(_Form):
         if (node := self._node()) is None:
             return
         try:
-            link = self._errands.adopt(Association(self._entered(), node))
+            link = self._worker.cancel_on_close(Association(self._entered(), node))
         except PacsError as error:
             return self.report(error)
         self.report(f"Calling {node.name}…")
         self.finished.connect(lambda: link.cancel())
-        self._errands.run(link.echo, lambda nothing: self.report(f"{node.name} answers."), self.report)
+        self._worker.run(link.echo, lambda nothing: self.report(f"{node.name} answers."), self.report)
 
     def keep(self) -> None:
         self._save(self._entered())

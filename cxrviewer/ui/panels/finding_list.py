@@ -1,51 +1,16 @@
 """The probability bars, each with the reader's verdict beside it."""
 
-from dataclasses import dataclass
-
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
 from cxrviewer.analysis.results import Finding
-from cxrviewer.analysis.vocabulary import plain_name
+from cxrviewer.review.state.findings_model import FindingRow
 from cxrviewer.ui import theme
-from cxrviewer.ui.widgets import RIGHT, draw_line
+from cxrviewer.ui.widgets import RIGHT, Index, draw_line
 
 BOX_WIDTH = 26
 BAND_SIGNS = {"flagged": "▲ ", "possible": "", "unlikely": ""}
-Index = QModelIndex | QPersistentModelIndex
-
-
-@dataclass(frozen=True)
-class Row:
-    label: str
-    finding: Finding | None = None
-    """None where the model has no say: the reader can still give a verdict."""
-    verdict: bool | None = None
-    before: Finding | None = None
-    """The same finding on the prior."""
-    disputed: bool = False
-
-    @property
-    def detail(self) -> str:
-        finding = self.finding
-        if finding is None:
-            return ""
-        zone = f"peak {finding.zone}" if finding.zone and finding.band != "unlikely" else None
-        return ", ".join(filter(None, (finding.band, zone)))
-
-    @property
-    def change(self) -> str:
-        if self.finding is None or self.before is None:
-            return ""
-        points = round(100 * self.finding.probability) - round(100 * self.before.probability)
-        return f"prior {self.before.percent} ({points:+d})"
-
-    @property
-    def spoken(self) -> str:
-        verdict = {True: "marked present", False: "marked absent", None: ""}[self.verdict]
-        parts = plain_name(self.label), self.finding.percent if self.finding else "", self.detail, self.change, verdict
-        return ", ".join(filter(None, parts))
 
 
 class FindingList(QListWidget):
@@ -54,16 +19,16 @@ class FindingList(QListWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows: list[Row] = []
+        self.rows: list[FindingRow] = []
         self.chosen: str | None = None
-        self.setItemDelegate(_RowPainter(self))
+        self.setItemDelegate(_FindingPainter(self))
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFrameShape(QListWidget.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setAccessibleName("Findings")
 
-    def show_rows(self, rows: list[Row], chosen: str | None) -> None:
+    def show_rows(self, rows: list[FindingRow], chosen: str | None) -> None:
         if (rows, chosen) == (self.rows, self.chosen):
             return
         same_findings = [row.finding for row in rows[:1]] == [row.finding for row in self.rows[:1]]
@@ -96,7 +61,7 @@ def verdict_boxes(row: QRect) -> dict[bool, QRect]:
     return {True: absent.translated(-BOX_WIDTH - 3, 0), False: absent}
 
 
-class _RowPainter(QStyledItemDelegate):
+class _FindingPainter(QStyledItemDelegate):
     def __init__(self, view: FindingList) -> None:
         super().__init__(view)
         self._view = view
@@ -112,7 +77,7 @@ class _RowPainter(QStyledItemDelegate):
         if row.finding:
             _draw_finding(painter, text, row, row.finding)
         else:
-            draw_line(painter, text, plain_name(row.label), theme.TEXT)
+            draw_line(painter, text, row.name, theme.TEXT)
         for verdict, box in verdict_boxes(area).items():
             given = row.verdict == verdict
             painter.fillRect(box, QColor((theme.READER if verdict else theme.DIM) if given else theme.RAISED))
@@ -121,7 +86,7 @@ class _RowPainter(QStyledItemDelegate):
         painter.restore()
 
 
-def _draw_finding(painter: QPainter, area: QRect, row: Row, finding: Finding) -> None:
+def _draw_finding(painter: QPainter, area: QRect, row: FindingRow, finding: Finding) -> None:
     line, colour = painter.fontMetrics().height(), theme.BAND_COLOURS[finding.band]
     first = QRect(area.left(), area.top() + 3, area.width(), line)
     bar = QRect(area.left(), first.bottom() + 4, area.width(), 6)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea, QVBoxLayout, 
 from cxrviewer.review.reads.reader_report import ReaderReport
 from cxrviewer.review.reads.sentences import SECTIONS, SectionName
 from cxrviewer.review.reads.templates import Phrasebook
-from cxrviewer.ui.widgets import Typing, button, plain_label, show_text
+from cxrviewer.ui.widgets import LeaveKeys, button, plain_label, show_text
 
 
 class SectionField(QPlainTextEdit):
@@ -82,7 +82,7 @@ class ReportEditor(QScrollArea):
             field.setAccessibleName(name.capitalize())
             field.textChanged.connect(lambda name=name: self.typed.emit(name, self.fields[name].toPlainText()))
             field.cursorPositionChanged.connect(lambda field=field: self._follow_cursor(field))
-            Typing(field, [Qt.Key.Key_Escape], lambda key: self.left.emit())
+            LeaveKeys(field, [Qt.Key.Key_Escape], lambda key: self.left.emit())
         layout.addStretch()
         self.show_report(ReaderReport(), editable=False)
 

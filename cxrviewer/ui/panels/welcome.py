@@ -13,11 +13,11 @@ ADVICE = "Drop DICOM, PNG, JPEG or TIFF files, a folder or a ZIP here.\nThey are
 
 
 class Welcome(QWidget):
-    def __init__(self, station: ViewerModel, act: Callable[[str], None]) -> None:
+    def __init__(self, viewer: ViewerModel, act: Callable[[str], None]) -> None:
         super().__init__()
-        self._station = station
+        self._viewer = viewer
         self._last: Session | None = None
-        self.resume = button("", lambda: station.resume(self._last) if self._last else None)
+        self.resume = button("", lambda: viewer.resume(self._last) if self._last else None)
         self.resume.hide()
         self.sample = button("Try the sample film", lambda: act("open_sample"))
         layout = QVBoxLayout(self)

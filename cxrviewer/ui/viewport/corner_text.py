@@ -22,7 +22,7 @@ SCALE_LENGTHS_MM = (100, 50, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1)
 
 def age_and_sex(metadata: Metadata) -> str:
     years = metadata.age_years
-    age = "" if years is None else f"{int(years)} y" if years >= 2 else f"{int(years * 12)} mo"
+    age = "" if years is None else f"{int(years)} y" if years >= 2 else f"{int(years * 12 + 1e-6)} mo"
     return " ".join(filter(None, (age, metadata.sex)))
 
 
@@ -54,15 +54,19 @@ def draw_geometry(
     area: QRectF,
     film: Radiograph,
     to_view: QTransform,
-    framing: ViewTransform,
-    tone: DisplayWindow,
+    view_transform: ViewTransform,
+    display_window: DisplayWindow,
     dpr: float,
 ) -> None:
     scale = math.hypot(to_view.m11(), to_view.m12())
-    window, preset = tone.window(film), (tone.voi or film.presets[0]).name
+    window, preset = display_window.window(film), (display_window.voi or film.presets[0]).name
     lines = [preset, f"W {window.width:.0f}  L {window.center:.0f}", f"Zoom {scale * dpr:.0%}"]
     used = _corner(painter, area, lines, LEFT, top=False)
-    changes = {"Flipped": framing.flipped, f"Rotated {90 * framing.turns}°": framing.turns, "Inverted": tone.inverted}
+    changes = {
+        "Flipped": view_transform.flipped,
+        f"Rotated {90 * view_transform.turns}°": view_transform.turns,
+        "Inverted": display_window.inverted,
+    }
     altered = [name for name, applies in changes.items() if applies]
     _corner(painter, area.adjusted(0, 0, 0, -used), altered, LEFT, top=False, colour=theme.FLAG)
     _draw_sides(painter, area, film.metadata, to_view)

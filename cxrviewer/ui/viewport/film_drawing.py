@@ -1,4 +1,4 @@
-"""What is drawn on the anatomy: contours, organ outlines and measurements. Text stays upright in any framing."""
+"""What is drawn on the anatomy: contours, organ outlines and measurements. Text stays upright however the film is turned."""
 
 import math
 from collections.abc import Iterable, Sequence

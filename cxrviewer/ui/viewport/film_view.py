@@ -14,8 +14,9 @@ from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Radiograph
 from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.rendered_film import Picture
+from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.state.film_loader import LoadedFilm
-from cxrviewer.ui.display import Display
+from cxrviewer.review.state.panes import Pane
 from cxrviewer.ui.viewport import corner_text, film_drawing
 from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform
 
@@ -31,15 +32,21 @@ class FilmLayer(pg.ImageItem):
         self._part = QRect()
 
     def draw(
-        self, picture: Picture, tone: DisplayWindow, planes: bool, to_view: QTransform, view: QRectF, dpr: float
+        self,
+        picture: Picture,
+        display_window: DisplayWindow,
+        planes: bool,
+        to_view: QTransform,
+        view: QRectF,
+        dpr: float,
     ) -> None:
         scale = dpr * max(math.hypot(to_view.m11(), to_view.m12()), math.hypot(to_view.m21(), to_view.m22()))
         # During a window drag, a level up to 1.4 times coarser than the screen will do.
-        level = min(len(picture.levels) - 1, max(0, int(-math.log2(scale) + 0.5 * tone.dragging)))
+        level = min(len(picture.levels) - 1, max(0, int(-math.log2(scale) + 0.5 * display_window.dragging)))
         codes, to_view = picture.levels[level], QTransform.fromScale(2**level, 2**level) * to_view
         whole = QRect(0, 0, codes.shape[1], codes.shape[0])
         needed = to_view.inverted()[0].mapRect(view).toAlignedRect().adjusted(-1, -1, 1, 1) & whole
-        source = picture, level, tone.voi, tone.inverted, planes
+        source = picture, level, display_window.voi, display_window.inverted, planes
         if needed.isEmpty():
             return self.wipe()
         if source != self._source or not self._part.contains(needed):
@@ -47,7 +54,11 @@ class FilmLayer(pg.ImageItem):
             margin = needed.width() // 6 if source == self._source else 0
             part = self._part = needed.adjusted(-margin, -margin, margin, margin) & whole
             self._source, region = source, (part.x(), part.y(), part.width(), part.height())
-            self.setImage(picture.grey(level, region, tone.voi, tone.inverted, planes), levels=None, autoLevels=False)
+            self.setImage(
+                picture.grey(level, region, display_window.voi, display_window.inverted, planes),
+                levels=None,
+                autoLevels=False,
+            )
         self.setTransform(QTransform.fromTranslate(self._part.x(), self._part.y()) * to_view)
 
     def wipe(self) -> None:
@@ -56,13 +67,13 @@ class FilmLayer(pg.ImageItem):
 
 
 class FilmView(pg.GraphicsView):
-    def __init__(self, display: Display) -> None:
+    def __init__(self, display: DisplayOptions) -> None:
         self.shown: LoadedFilm | None = None
         super().__init__(background="k")
         self.display = display
-        self.framing, self.tone = ViewTransform(), DisplayWindow()
+        self.view_transform, self.display_window = ViewTransform(), DisplayWindow()
         self.finding: Finding | None = None
-        self.caption, self.method = "", OWN_METHOD
+        self.pane = Pane()
         self.pointer: QPointF | None = None
         self.sketch: Measurement | None = None
         """The measurement being drawn or moved."""
@@ -89,24 +100,17 @@ class FilmView(pg.GraphicsView):
         return QSizeF(self.size())
 
     def to_view(self, film: Radiograph) -> QTransform:
-        return self.framing.transform(film, self.area)
+        return self.view_transform.transform(film, self.area)
 
-    def hang(self, shown: LoadedFilm | None, label: str | None, caption: str, method: str) -> None:
-        if shown is not self.shown:
+    def show_pane(self, pane: Pane) -> None:
+        if pane.film is not self.shown:
             self.sketch = self.selected = None
-        self.shown, self.caption = shown, caption
-        self.finding = shown.analysis.finding(label) if shown and shown.analysis and label else None
-        self.method = OWN_METHOD
-        if shown and self.finding and method != OWN_METHOD:
-            if explained := shown.explained(self.finding, method):
-                self.finding, self.method = explained, method
-            elif shown.awaits(self.finding, method):
-                self.method = f"{OWN_METHOD}, until {method} is ready"
+        self.pane, self.shown, self.finding = pane, pane.film, pane.finding
         self.redraw()
 
     def redraw(self) -> None:
         picture, display = self.picture, self.display
-        heat = self.finding if display.overlays and not display.contour and not self._shows_all_flags else None
+        heat = self.finding if display.overlays and display.heatmap and not self._shows_all_flags else None
         self.heat_layer.setVisible(bool(picture and heat))
         if picture is None:
             self.film_layer.wipe()
@@ -114,7 +118,12 @@ class FilmView(pg.GraphicsView):
             film = picture.radiograph
             to_view = self.to_view(film)
             self.film_layer.draw(
-                picture, self.tone, display.planes, to_view, QRectF(self.rect()), self.devicePixelRatioF()
+                picture,
+                self.display_window,
+                display.draws_planes,
+                to_view,
+                QRectF(self.rect()),
+                self.devicePixelRatioF(),
             )
             if heat and heat is not self._heated:
                 self._load_heat(heat)
@@ -149,11 +158,11 @@ class FilmView(pg.GraphicsView):
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         shown, picture, display, area = self.shown, self.picture, self.display, QRectF(self.rect())
         if shown is None or picture is None:
-            return corner_text.draw_absence(painter, area, shown, self.caption, display.hide_identity)
+            return corner_text.draw_absence(painter, area, shown, self.pane.caption, display.hide_identity)
         film, analysis = picture.radiograph, shown.analysis
         to_view = self.to_view(film)
         if analysis and display.overlays:
-            chosen = [self.finding] if self.finding and (display.contour or self._shows_all_flags) else []
+            chosen = [self.finding] if self.finding and (not display.heatmap or self._shows_all_flags) else []
             outlined = list(dict.fromkeys(analysis.flags + chosen)) if self._shows_all_flags else chosen
             film_drawing.draw_contours(painter, to_view, film, outlined)
             film_drawing.draw_organs(painter, to_view, analysis.organs if display.organs else ())
@@ -161,9 +170,11 @@ class FilmView(pg.GraphicsView):
             film_drawing.draw_measurement(painter, to_view, measurement, area, selected=measurement.id == self.selected)
         if display.magnifier and self.pointer is not None:
             self._draw_lens(painter, picture, self.pointer)
-        method = self.method if display.overlays and display.method != OWN_METHOD and self.finding else ""
-        corner_text.draw_identity(painter, area, shown, [self.caption, method], display.hide_identity)
-        corner_text.draw_geometry(painter, area, film, to_view, self.framing, self.tone, self.devicePixelRatioF())
+        method = self.pane.method_caption if display.overlays and display.method != OWN_METHOD and self.finding else ""
+        corner_text.draw_identity(painter, area, shown, [self.pane.caption, method], display.hide_identity)
+        corner_text.draw_geometry(
+            painter, area, film, to_view, self.view_transform, self.display_window, self.devicePixelRatioF()
+        )
         if self.finding and self.heat_layer.isVisible():
             corner_text.draw_legend(painter, area, self.finding)
 
@@ -172,7 +183,7 @@ class FilmView(pg.GraphicsView):
         lens = QRectF(at.x() - LENS_RADIUS, at.y() - LENS_RADIUS, 2 * LENS_RADIUS, 2 * LENS_RADIUS)
         enlarge = QTransform.fromTranslate(at.x(), at.y()).scale(LENS_POWER, LENS_POWER).translate(-at.x(), -at.y())
         to_view = self.to_view(picture.radiograph) * enlarge
-        self._lens.draw(picture, self.tone, False, to_view, lens, self.devicePixelRatioF())
+        self._lens.draw(picture, self.display_window, False, to_view, lens, self.devicePixelRatioF())
         painter.save()
         painter.setClipRect(lens)
         painter.fillRect(lens, Qt.GlobalColor.black)

@@ -19,13 +19,13 @@ Button = Qt.MouseButton
 
 
 class MouseTool(QObject):
-    """`desk` is None for a view on which the reader cannot measure."""
+    """`editor` is None for a view on which the reader cannot measure."""
 
     def __init__(
-        self, view: FilmView, desk: ReadEditor | None, moved: Callable[[], None], step_film: Callable[[int], None]
+        self, view: FilmView, editor: ReadEditor | None, moved: Callable[[], None], step_film: Callable[[int], None]
     ) -> None:
         super().__init__(view)
-        self._view, self._desk, self._moved, self._step_film = view, desk, moved, step_film
+        self._view, self._editor, self._moved, self._step_film = view, editor, moved, step_film
         self._pressed = self._last = QPointF()
         self._grip: int | None = None
         self._wheel = 0
@@ -60,19 +60,19 @@ class MouseTool(QObject):
                 self._step_film(-1 if self._wheel > 0 else 1)
                 self._wheel = 0
         elif film:
-            view.framing.zoom_at(film, view.area, event.position(), 1.2 ** (turned / WHEEL_NOTCH))
+            view.view_transform.zoom_at(film, view.area, event.position(), 1.2 ** (turned / WHEEL_NOTCH))
             self._moved()
 
     def _press(self, film: Radiograph, event: QMouseEvent) -> None:
         view, at = self._view, event.position()
         view.parentWidget().setFocus()
         self._pressed = self._last = at
-        if event.button() != Button.LeftButton or self._desk is None:
+        if event.button() != Button.LeftButton or self._editor is None:
             return
         if view.display.tool and view.sketch:
             self._fix_point(film, at)
         elif view.display.tool:
-            view.sketch = self._desk.draft(view.display.tool, (self._on_film(film, at),) * 2)
+            view.sketch = self._editor.draft(view.display.tool, (self._on_film(film, at),) * 2)
         else:
             view.sketch, self._grip = self._handle_at(film, at)
             view.selected = view.sketch.id if view.sketch else None
@@ -83,22 +83,22 @@ class MouseTool(QObject):
         step, self._last, view.pointer = at - self._last, at, at
         left = bool(buttons & Button.LeftButton)
         if buttons & Button.MiddleButton or (left and event.modifiers() & Qt.KeyboardModifier.ShiftModifier):
-            view.framing.pan(film, view.area, step)
+            view.view_transform.pan(film, view.area, step)
         elif buttons & Button.RightButton:
-            view.framing.zoom_at(film, view.area, self._pressed, 2 ** (-step.y() / 150))
+            view.view_transform.zoom_at(film, view.area, self._pressed, 2 ** (-step.y() / 150))
         elif view.sketch:
             self._put(film, view.sketch, -1 if view.display.tool or self._grip is None else self._grip, at)
         elif left:
-            view.tone.dragging = True
-            view.tone.drag(film, step)
+            view.display_window.dragging = True
+            view.display_window.drag(film, step)
         elif not view.display.magnifier:
             return
         self._moved()
 
     def _release(self, film: Radiograph, event: QMouseEvent) -> None:
         view = self._view
-        if view.tone.dragging:
-            view.tone.dragging = False
+        if view.display_window.dragging:
+            view.display_window.dragging = False
             self._moved()
         if event.button() != Button.LeftButton or view.sketch is None:
             return
@@ -122,10 +122,10 @@ class MouseTool(QObject):
         view.display.set(tool=None)
 
     def _keep(self, measurement: Measurement) -> None:
-        assert self._desk is not None
+        assert self._editor is not None
         self._view.sketch, self._view.selected = None, measurement.id
         if measurement not in self._view.measurements():
-            self._desk.draw(measurement)
+            self._editor.draw(measurement)
         self._view.viewport().update()
 
     def _put(self, film: Radiograph, sketch: Measurement, index: int, at: QPointF) -> Measurement:

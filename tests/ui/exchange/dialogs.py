@@ -4,4 +4,4 @@ def on_top(window, kind):
 
 
 def hear(qtbot, window, words):
-    qtbot.waitUntil(lambda: words in window.toast.text(), timeout=30_000)
+    qtbot.waitUntil(lambda: words in window.viewer.messages.text, timeout=30_000)

@@ -22,7 +22,7 @@ def export(qtbot, tmp_path):
         dialog.folder.setText(str(tmp_path / "out"))
         for kind in kinds:
             dialog.kinds[kind].setChecked(True)
-        window.say("")
+        window.viewer.messages.say("")
         dialog.go.click()
         hear(qtbot, window, expect)
         return sorted((tmp_path / "out").glob("*"))
@@ -32,7 +32,7 @@ def export(qtbot, tmp_path):
 
 def test_the_film_that_was_on_screen_is_exported_even_if_another_has_come(reading, export, settle):
     reading.exchange.export_film()
-    reading.station.step_study(1)
+    reading.viewer.selection.step_study(1)
     settle(reading)
     paths = export(reading, "sr", "sc", "gsps")
     assert len(paths) == 4 and all(path.name.startswith("1-") for path in paths)
@@ -44,7 +44,9 @@ def test_replacing_is_asked_first(reading, export, monkeypatch):
     (path,) = export(reading)
     path.write_text("mine")
     for agreed, outcome in ((False, "Asked"), (True, "Saved")):
-        monkeypatch.setattr(export_controller, "ask", lambda *_, agreed=agreed: reading.say("Asked") or agreed)
+        monkeypatch.setattr(
+            export_controller, "ask", lambda *_, agreed=agreed: reading.viewer.messages.say("Asked") or agreed
+        )
         reading.exchange.export_film()
         export(reading, expect=outcome)
         assert (path.read_bytes() == b"mine") != agreed
@@ -54,23 +56,23 @@ def test_a_failure_is_an_alarm(reading, export, tmp_path):
     (tmp_path / "out").write_text("a file")
     reading.exchange.export_film()
     export(reading, expect="Not exported")
-    assert reading.toast.property("alarm")
+    assert reading.viewer.messages.alarms
 
 
 def test_teaching_mode_leaves_identity_out_by_default(reading, export):
-    reading.display.set(hide_identity=True)
+    reading.viewer.display.set(hide_identity=True)
     reading.exchange.save_view()
     assert on_top(reading, ExportDialog).warning.isVisible()
     (path,) = export(reading)
     with Image.open(path) as view:
-        assert path.name.startswith("film-") and view.width == reading.stage.width()
-        assert view.height > reading.stage.height()
+        assert path.name.startswith("film-") and view.width == reading.viewports.width()
+        assert view.height > reading.viewports.height()
 
 
 def test_the_draft_is_copied_as_edited_with_the_note_being_typed(reading, settle, qapp):
-    reading.desk.mark("Effusion", True)
+    reading.viewer.editor.mark("Effusion", True)
     settle(reading)
-    reading.desk.type_note("<b>typed</b>")
+    reading.viewer.editor.type_note("<b>typed</b>")
     reading.exchange.copy_draft()
     dialog = on_top(reading, DraftDialog)
     assert "Number1" in dialog.who.text()
@@ -83,7 +85,7 @@ def test_the_draft_is_copied_as_edited_with_the_note_being_typed(reading, settle
 
 
 def test_a_blind_session_lets_nothing_of_the_model_out(window, clinic, settle, export):
-    window.station.resume(replace(window.station.store.create_session("Blind", "Dr", True), sources=(clinic,)))
+    window.viewer.resume(replace(window.viewer.storage.store.create_session("Blind", "Dr", True), sources=(clinic,)))
     settle(window).exchange.copy_draft()
     dialog = on_top(window, DraftDialog)
     assert "ffusion" not in dialog.editor.toPlainText() and "not included" in dialog.editor.toPlainText()
@@ -98,4 +100,4 @@ def test_a_blind_session_lets_nothing_of_the_model_out(window, clinic, settle, e
 def test_with_nothing_open_there_is_nothing_to_export(window):
     for action in (window.exchange.export_film, window.exchange.copy_draft, window.exchange.save_view):
         action()
-        assert window.toast.text() == "There is no film on screen."
+        assert window.viewer.messages.text == "There is no film on screen."

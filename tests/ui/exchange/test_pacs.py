@@ -36,9 +36,9 @@ def test_a_first_query_leads_to_the_set_up_where_a_node_is_entered_echoed_and_sa
         form.accept()
         dialog.echo()
         qtbot.waitUntil(lambda: dialog.status.text() == "<b>Main</b> answers.", **PATIENT)
-    assert "pacs" not in window.station.preferences
+    assert "pacs" not in window.viewer.preferences.values
     dialog.accept()
-    saved = Settings.among(settle(window).station.store.preferences())
+    saved = Settings.among(settle(window).viewer.storage.store.preferences())
     assert saved.node().port == port and not saved.receive
 
 
@@ -49,7 +49,7 @@ def test_query_retrieve_priors_and_send(window, model, qtbot, settle, tmp_path, 
         node = replace(settings.node(), retrieve=way)
         films = [film(tmp_path, 7), film(tmp_path, 7, seed=2, StudyInstanceUID="2.25.5", StudyDate="20200101")]
         assert archives.push(films, node.port, node.title) == [0, 0]
-        window.station.prefer(**settings.with_node(node).as_preference())
+        window.viewer.preferences.update(**settings.with_node(node).as_preference())
 
         window.exchange.query_pacs()
         dialog = on_top(window, QueryDialog)
@@ -60,11 +60,11 @@ def test_query_retrieve_priors_and_send(window, model, qtbot, settle, tmp_path, 
         dialog.fetch()
         dialog.reject()
         hear(qtbot, window, "Studies retrieved: 1")
-        assert settle(window).station.shown.analysis.flags[0].label == "Effusion"
+        assert settle(window).viewer.selection.shown.analysis.flags[0].label == "Effusion"
 
         window.exchange.fetch_priors()
         hear(qtbot, window, "now on the worklist: 1")
-        assert [prior.metadata.study_uid for prior in settle(window).station.priors()] == ["2.25.5"]
+        assert [prior.metadata.study_uid for prior in settle(window).viewer.selection.priors()] == ["2.25.5"]
 
         window.exchange.send_results()
         on_top(window, FilmExportDialog).go.click()
@@ -72,7 +72,7 @@ def test_query_retrieve_priors_and_send(window, model, qtbot, settle, tmp_path, 
         (study,) = find(archives.link_to(settings), Query(modalities=("SR",))).studies
         assert study.study_uid == "2.25.97"
 
-    window.display.set(hide_identity=True)
+    window.viewer.display.set(hide_identity=True)
     window.exchange.query_pacs()
     assert [dialog.table.topLevelItem(0).text(column) for column in (0, 1)] == ["Hidden", ""]
 
@@ -84,29 +84,31 @@ def test_the_receiver_listens_only_when_turned_on_and_fills_the_worklist(start, 
     def push(dataset):
         return archives.push([dataset], settings.port, settings.title, "ARCHIVE")
 
-    window.station.prefer(**settings.as_preference())
+    window.viewer.preferences.update(**settings.as_preference())
     window.exchange.start()
     assert push(film(tmp_path, 1)) is None
-    window.station.prefer(**replace(settings, receive=True).as_preference())
+    window.viewer.preferences.update(**replace(settings, receive=True).as_preference())
     window.exchange.start()
     qtbot.waitUntil(lambda: push(film(tmp_path, 1)) == [0], **PATIENT)
-    qtbot.waitUntil(lambda: window.station.study is not None, **PATIENT)
+    qtbot.waitUntil(lambda: window.viewer.selection.study is not None, **PATIENT)
     assert push(film(tmp_path, 2, Modality="CT")) == push(film(tmp_path, 3)) == [0]
-    qtbot.waitUntil(lambda: len(window.station.catalogue.studies) == 2, **PATIENT)
-    station = settle(window).station
-    assert [study.metadata.patient_id for study in station.catalogue.studies.values()] == ["P1", "P3"]
-    assert station.study.metadata.patient_id == "P1"
-    assert station.shown.film.location.path.is_relative_to(station.store.inbox(station.session.id))
+    qtbot.waitUntil(lambda: len(window.viewer.index.studies) == 2, **PATIENT)
+    viewer = settle(window).viewer
+    assert [study.metadata.patient_id for study in viewer.index.studies.values()] == ["P1", "P3"]
+    assert viewer.selection.study.metadata.patient_id == "P1"
+    assert viewer.selection.shown.film.location.path.is_relative_to(
+        viewer.storage.store.inbox(viewer.sessions.current.id)
+    )
     window.close()
     assert push(film(tmp_path, 1)) is None
     restarted = start()
-    qtbot.waitUntil(lambda: len(restarted.station.catalogue.studies) == 2, **PATIENT)
+    qtbot.waitUntil(lambda: len(restarted.viewer.index.studies) == 2, **PATIENT)
 
 
 def test_a_silent_node_holds_up_neither_the_dialog_nor_quitting(window, qtbot):
     with closing(socket.create_server((archives.LOOPBACK, 0))) as silent:
         settings = archives.settings_for(silent.getsockname()[1], local={"timeout": 3600})
-        window.station.prefer(**settings.as_preference())
+        window.viewer.preferences.update(**settings.as_preference())
         window.exchange.query_pacs()
         dialog = on_top(window, QueryDialog)
         dialog.search()
@@ -114,4 +116,4 @@ def test_a_silent_node_holds_up_neither_the_dialog_nor_quitting(window, qtbot):
         qtbot.waitUntil(lambda: dialog.status.text() == "Cancelled.", **PATIENT)
         dialog.search()
         window.close()
-        assert window.station.closed
+        assert window.viewer.closed

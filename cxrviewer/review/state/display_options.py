@@ -1,0 +1,61 @@
+"""How the reader has chosen to see things. None of it reaches the model."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from psygnal import Signal
+
+from cxrviewer.analysis.maps.methods import METHODS, OWN_METHOD
+from cxrviewer.analysis.maps.overlay import DEFAULT_OPACITY
+from cxrviewer.analysis.runtimes.torch_process import INSTALL, has_torch
+from cxrviewer.errors import UserError
+from cxrviewer.review.reads.measurements import Kind
+
+REMEMBERED = ("opacity", "heatmap", "all_flags", "organs", "other_view", "hide_identity")
+
+
+@dataclass(eq=False)
+class DisplayOptions:
+    changed: ClassVar[Signal] = Signal()
+
+    overlays: bool = True
+    opacity: float = DEFAULT_OPACITY
+    method: str = OWN_METHOD
+    heatmap: bool = False
+    """In place of the contour, which leaves what it points at in view."""
+    all_flags: bool = False
+    top_four: bool = False
+    organs: bool = False
+    planes: bool = True
+    other_view: bool = True
+    unlikely: bool = False
+    magnifier: bool = False
+    hide_identity: bool = False
+    tool: Kind | None = None
+
+    @classmethod
+    def restored(cls, kept: dict[str, Any]) -> DisplayOptions:
+        return cls(**{name: kept[name] for name in REMEMBERED if name in kept})
+
+    def remembered(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in REMEMBERED}
+
+    @property
+    def draws_planes(self) -> bool:
+        """An overlay plane may spell out the patient's name."""
+        return self.planes and not self.hide_identity
+
+    def set(self, **changes: Any) -> None:
+        vars(self).update(changes)
+        self.changed.emit()
+
+    def toggle(self, name: str) -> None:
+        self.set(**{name: not getattr(self, name)})
+
+    def use_method(self, method: str) -> None:
+        if method != OWN_METHOD and not has_torch():
+            raise UserError(f"{method} needs torch. {INSTALL}")
+        self.set(method=method, overlays=True, heatmap=True)
+
+    def next_method(self) -> None:
+        self.use_method(METHODS[(METHODS.index(self.method) + 1) % len(METHODS)])

@@ -1,0 +1,219 @@
+"""The model's answer for the film on screen, beside the reader's verdicts, and which finding is chosen."""
+
+from dataclasses import dataclass
+
+from psygnal import Signal
+
+from cxrviewer.analysis import phrases
+from cxrviewer.analysis.results import Analysis, Finding
+from cxrviewer.analysis.vocabulary import plain_name, usual_labels
+from cxrviewer.errors import UserError
+from cxrviewer.review.reads.agreement import disagreements
+from cxrviewer.review.state.display_options import DisplayOptions
+from cxrviewer.review.state.read_editor import ReadEditor
+from cxrviewer.review.state.selection import Selection
+
+BLIND = "The model's answer is hidden. Mark what you see, then record your read."
+
+
+@dataclass(frozen=True)
+class FindingRow:
+    label: str
+    finding: Finding | None = None
+    """None where the model has no say: the reader can still give a verdict."""
+    verdict: bool | None = None
+    before: Finding | None = None
+    """The same finding on the prior."""
+    disputed: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.finding.name if self.finding else plain_name(self.label)
+
+    @property
+    def detail(self) -> str:
+        finding = self.finding
+        if finding is None:
+            return ""
+        zone = f"peak {finding.zone}" if finding.zone and finding.band != "unlikely" else None
+        return ", ".join(filter(None, (finding.band, zone)))
+
+    @property
+    def change(self) -> str:
+        if self.finding is None or self.before is None:
+            return ""
+        points = round(100 * self.finding.probability) - round(100 * self.before.probability)
+        return f"prior {self.before.percent} ({points:+d})"
+
+    @property
+    def spoken(self) -> str:
+        verdict = {True: "marked present", False: "marked absent", None: ""}[self.verdict]
+        parts = self.name, self.finding.percent if self.finding else "", self.detail, self.change, verdict
+        return ", ".join(filter(None, parts))
+
+
+class FindingsModel:
+    """`changed` follows every change of the selection, once the chosen finding has been brought up to date."""
+
+    changed = Signal()
+
+    def __init__(self, selection: Selection, editor: ReadEditor, display: DisplayOptions) -> None:
+        self.chosen: str | None = None
+        self._selection, self._editor, self._display = selection, editor, display
+        self._answered: tuple[object, object] = None, None
+        self._wanted: str | None = None
+        selection.changed.connect(self._follow_selection)
+        selection.leaving.connect(self._leave)
+        editor.changed.connect(self._follow_selection)
+        editor.flag_unanswered.connect(self._go_to_flag)
+
+    @property
+    def analysis(self) -> Analysis | None:
+        shown = self._selection.shown
+        return shown.analysis if shown and not shown.film.error else None
+
+    @property
+    def has_scores(self) -> bool:
+        return bool(self.analysis and self.analysis.findings)
+
+    @property
+    def can_force(self) -> bool:
+        return bool(self.analysis and not self.analysis.findings)
+
+    def choose(self, label: str | None) -> None:
+        self.chosen = label
+        self.changed.emit()
+
+    def step(self, step: int) -> None:
+        """Choose the next or the previous finding, going on into the unlikely ones."""
+        if labels := [row.label for row in self._all_rows()]:
+            place = labels.index(self.chosen) + step if self.chosen in labels else min(0, step)
+            self.choose(labels[place % len(labels)])
+
+    def mark(self, present: bool | None) -> None:
+        """Give a verdict on the chosen finding. After a flag, go on to the next flag that has none."""
+        label, analysis, study = self.chosen, self.analysis, self._selection.study
+        if label is None or study is None:
+            raise UserError("Choose a finding first, with Up and Down.")
+        self._editor.mark(label, present)
+        flags = [finding.label for finding in analysis.flags] if analysis else []
+        later = flags[flags.index(label) + 1 :] if label in flags and present is not None else []
+        self.choose(next((flag for flag in later if flag not in study.read.verdicts), label))
+
+    def rows(self) -> tuple[list[FindingRow], int]:
+        """The rows to list, and how many are folded away."""
+        rows = self._all_rows()
+        listed = [row for row in rows if self._is_listed(row)]
+        return listed, len(rows) - len(listed)
+
+    def headline(self) -> tuple[str, list[str]]:
+        """With the cautions that go under it."""
+        study, shown = self._selection.study, self._selection.shown
+        if study is None or shown is None:
+            return "Films not found" if study else "", []
+        if shown.film.error:
+            return "Not opened", [shown.film.error]
+        if study.concealed:
+            return "Your read first", []
+        if shown.problem:
+            return "No second opinion", [shown.problem]
+        if shown.analysis is None:
+            return "Analysing…", []
+        own = [finding.label for finding in shown.analysis.flags]
+        elsewhere = [plain_name(label) for label in study.opinion.flagged if label not in own] if study.opinion else []
+        others = [f"Flagged on another image of this study: {', '.join(elsewhere)}."] if elsewhere else []
+        if study.outgrew_signature:
+            others.append("This study has an image that it did not have when it was signed. Amend (E) to read it.")
+        return phrases.summary(shown.analysis), phrases.cautions(shown.analysis) + others
+
+    def guidance(self) -> str:
+        """What a blind read calls for next."""
+        study = self._selection.study
+        if study is None or study.failed or not study.films:
+            return ""
+        if study.concealed:
+            return BLIND
+        blind, opinion = study.read.latest("blind"), study.opinion
+        if blind is None or opinion is None or not opinion.probabilities:
+            return ""
+        yours, models = (", ".join(map(plain_name, side)) for side in disagreements(blind.present, opinion))
+        lines = [f"Only the model flags: {models}." * bool(models), f"Only you found: {yours}." * bool(yours)]
+        return "\n".join(filter(None, lines)) or "Your blind read and the model's flags agree."
+
+    def explanation(self) -> str:
+        examined = self._selection.shown.examined if self._selection.shown and self.has_scores else None
+        if examined is None:
+            return ""
+        if finding := examined.analysis.finding(self.chosen or ""):
+            return phrases.explanation(finding, examined.pack)
+        return "" if examined.analysis.flags else phrases.no_flag_warning(examined.pack)
+
+    def ratio(self) -> str:
+        analysis = self.analysis
+        if measured := [each.text for each in self._editor.measurements() if each.kind == "ctr"]:
+            return f"{measured[-1]}, yours" + (f" ({phrases.AP_CAVEAT})" if analysis and analysis.ap else "")
+        if analysis is None or analysis.declined:
+            return ""
+        if analysis.ctr is None:
+            return "No automatic CTR here. K measures it."
+        return f"{phrases.ratio_text(analysis.ctr, analysis.ap)}, automatic. K shows it."
+
+    def model_status(self) -> str:
+        examined = self._selection.shown.examined if self._selection.shown else None
+        if examined is None:
+            return ""
+        took = f"{1000 * examined.seconds:.0f} ms" if examined.seconds else "kept result"
+        return f"Model {examined.pack.id[:40]}, {examined.device}, {took}"
+
+    def _all_rows(self) -> list[FindingRow]:
+        selection, analysis = self._selection, self.analysis
+        study, shown = selection.study, selection.shown
+        if study is None or (shown and shown.film.error):
+            return []
+        if shown and analysis is None and not (study.concealed or shown.problem):
+            return []
+        verdicts, findings = study.read.verdicts, analysis.findings if analysis else ()
+        prior = selection.beside.analysis if selection.prior and selection.beside else None
+        blind = study.read.latest("blind")
+        found = blind.present if blind else []
+        rows = {}
+        # What the reader found blind comes next after the flags, so that every disagreement is in view.
+        for finding in sorted(findings, key=lambda each: each.band != "flagged" and each.label not in found):
+            verdict, flagged = verdicts.get(finding.label), finding.band == "flagged"
+            before = prior.finding(finding.label) if prior else None
+            disputed = bool(verdict) != flagged and (verdict is not None or study.blind)
+            rows[finding.label] = FindingRow(finding.label, finding, verdict, before, disputed)
+        # What a pack does not look for is still the reader's to mark.
+        for label in [*usual_labels(), *verdicts]:
+            rows.setdefault(label, FindingRow(label, verdict=verdicts.get(label)))
+        return list(rows.values())
+
+    def _is_listed(self, row: FindingRow) -> bool:
+        matters = row.verdict is not None or row.label == self.chosen or self._display.unlikely
+        was_flagged = row.before is not None and row.before.band == "flagged"
+        return matters or was_flagged or row.finding is None or row.finding.band != "unlikely"
+
+    def _follow_selection(self) -> None:
+        """When a film's answer first shows, start at the flag that most needs a verdict."""
+        shown = self._selection.shown
+        analysis = shown.analysis if shown else None
+        if (shown, analysis) != self._answered:
+            if shown and analysis and (analysis.flags or self._wanted):
+                flags = sorted(analysis.flags, key=lambda flag: flag.label in shown.study.read.verdicts)
+                self.chosen, self._wanted = self._wanted or flags[0].label, None
+            elif shown is not self._answered[0]:
+                self.chosen = None
+            self._answered = shown, analysis
+        self.changed.emit()
+
+    def _leave(self) -> None:
+        self._wanted = None
+
+    def _go_to_flag(self, label: str) -> None:
+        study, shown = self._selection.study, self._selection.shown
+        if study and shown:
+            flagging = [film for film in study.films if film.summary and label in film.summary.opinion.flagged]
+            if flagging and shown.film not in flagging:
+                self._wanted = label
+                self._selection.select(study, flagging[0])
+            self.choose(label)

@@ -1,0 +1,55 @@
+"""The session that reads go into."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from psygnal import Signal
+
+from cxrviewer.review.state.background_store import BackgroundStore
+from cxrviewer.review.state.preferences import Preferences
+from cxrviewer.review.storage.store import Session
+
+
+class Sessions:
+    """`changed` comes when another session takes over, or the same one starts again."""
+
+    changed = Signal()
+    renamed = Signal()
+
+    def __init__(self, storage: BackgroundStore, preferences: Preferences) -> None:
+        self._storage, self._preferences = storage, preferences
+        self.current = replace(storage.store.everyday_session(preferences.get("reader", "")), sources=())
+
+    @property
+    def reader(self) -> str:
+        """Empty until someone has given a name. Release 0.1.0 filled in the account's name, which does not count."""
+        return self.current.reader if self._preferences.get("reader") else ""
+
+    @property
+    def title(self) -> str:
+        name = self.current.name[:40] + " (blind)" * self.current.blind
+        return ", ".join(filter(None, [name, self.reader[:40]]))
+
+    def use(self, session: Session) -> None:
+        self.current = session
+        self.changed.emit()
+
+    def save(self, **changes: Any) -> None:
+        self.current = replace(self.current, **changes)
+        self._storage.run(partial(self._storage.store.save_session, self.current))
+
+    def rename_reader(self, reader: str) -> None:
+        self.save(reader=reader)
+        self._preferences.update(reader=reader)
+        self.renamed.emit()
+
+    def inbox(self) -> Path:
+        """Where this session's films from a PACS belong. Any thread may ask."""
+        return self._storage.store.inbox(self.current.id)
+
+    def lasting_sources(self) -> tuple[Path, ...]:
+        """The open paths, less the films received from a PACS, which go when this session is deleted."""
+        inbox = self.inbox() if self._storage.store.database.path else None
+        return tuple(path for path in self.current.sources if not (inbox and path.is_relative_to(inbox)))
