@@ -20,19 +20,25 @@ class Runtime(Protocol):
         """The network's outputs for one film."""
 
 
+def open_session(graph: bytes, threads: int = 0, weights: bytes | None = None) -> Any:
+    """An ONNX Runtime session on the CPU. The caller keeps `weights` alive for as long as the session."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = threads
+    # Threads that spin between films would take the processor from decoding and from the window.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if weights:
+        options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
 class OnnxRuntime:
     def __init__(self, pack: Pack[Any], threads: int = 0) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = threads
-        # Threads that spin between films would take the processor from decoding and from the window.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         self._weights = pack.read(WEIGHTS)
-        options.add_external_initializers_from_files_in_memory([WEIGHTS], [self._weights], [len(self._weights)])
-        self._session = onnxruntime.InferenceSession(pack.read(GRAPH), options, providers=["CPUExecutionProvider"])
+        self._session = open_session(pack.read(GRAPH), threads, self._weights)
 
     def __call__(self, square: Greys) -> list[Floats]:
         return [output[0] for output in self._session.run(None, {"films": square.astype(np.float32)[None, None]})]
