@@ -3,9 +3,10 @@
 from cxrviewer.imaging.errors import UnreadableImage
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata, Spacing
+from cxrviewer.imaging.outcomes import Failed, Found, Outcome, PassedOver
 from cxrviewer.imaging.radiograph import Radiograph
 from cxrviewer.imaging.reading import TagRow, read_radiograph, read_tags
-from cxrviewer.imaging.scanning import FILE_SUFFIXES, Failed, Found, Outcome, PassedOver, scan, study_key
+from cxrviewer.imaging.scanning import FILE_SUFFIXES, scan, study_key
 from cxrviewer.imaging.voi import Voi, VoiLut, Window
 
 __all__ = [

@@ -22,6 +22,7 @@ class Instances:
             self._unread.setdefault(_claim(metadata), []).append(location)
 
     def add_if_new(self, location: Location, metadata: Metadata) -> bool:
+        """False for a copy of an instance that was added before."""
         claim = _claim(metadata)
         if claim not in self._unread:
             self.add(location, metadata)

@@ -39,6 +39,8 @@ def _cause(error: Exception) -> str | None:
             return "There is not enough free memory to open the image."
         case zipfile.BadZipFile():
             return "The ZIP archive is damaged or cut short."
+        case RecursionError():
+            return "The file is damaged: its parts are nested without end."
         case zlib.error():
             return DAMAGED_PIXELS
         case OSError(strerror=str(cause)):

@@ -6,6 +6,8 @@ from pathlib import Path, PurePosixPath
 
 @dataclass(frozen=True)
 class Location:
+    """A file, or the `member` of that name in a ZIP archive."""
+
     path: Path
     member: str | None = None
 

@@ -25,6 +25,8 @@ class Spacing:
 
 @dataclass(frozen=True)
 class Metadata:
+    """Patient, study and geometry. What the file does not say is empty or None."""
+
     patient_id: str = ""
     patient_name: str = ""
     birth_date: date | None = None

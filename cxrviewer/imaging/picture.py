@@ -1,4 +1,4 @@
-"""PNG, JPEG and TIFF files."""
+"""Pictures: PNG, JPEG, TIFF, WebP, AVIF, HEIC and BMP files."""
 
 import io
 import logging
@@ -11,9 +11,9 @@ from PIL import Image
 
 from cxrviewer.imaging.codestream import decode_whole_jpeg, parse_codestream
 from cxrviewer.imaging.errors import DAMAGED_PIXELS, UNKNOWN_POLARITY, UnreadableImage, explained
+from cxrviewer.imaging.grayscale import Samples, StoredImage, luma
 from cxrviewer.imaging.limits import MAX_PIXELS, check_file_size, check_image_size, check_single_frame
 from cxrviewer.imaging.metadata import Metadata
-from cxrviewer.imaging.pipeline import Samples, StoredImage, luma
 from cxrviewer.imaging.source import Format, Source
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is lower than ours
@@ -37,6 +37,7 @@ _UPRIGHT = {
 
 def check_picture(source: Source) -> Any:
     """Read the header alone, and refuse what could not be opened. Returns Pillow's image, not yet decoded."""
+    check_file_size(source.size)
     with explained(f"The {source.format.name} file is damaged, or of a kind that is not supported."):
         try:
             image = _open(source.format, source.stream)
@@ -44,11 +45,11 @@ def check_picture(source: Source) -> Any:
             raise UnreadableImage(f"The image is over the limit of {MAX_PIXELS // 10**6} megapixels.") from None
         check_image_size(*image.size)
         check_single_frame(_tiff_pages(image) if source.format is Format.TIFF else getattr(image, "n_frames", 1))
-    check_file_size(source.size)
     return image
 
 
 def read_picture(source: Source) -> StoredImage:
+    """Decode a picture to upright gray samples, at its full depth."""
     image = check_picture(source)
     source.stream.seek(0)
     data = source.stream.read()
@@ -58,8 +59,10 @@ def read_picture(source: Source) -> StoredImage:
             samples = imagecodecs.png_decode(data)
         elif source.format is Format.JPEG:
             samples = decode_whole_jpeg(parse_codestream(data), _decode_jpeg)
-        else:
+        elif source.format is Format.TIFF:
             samples = _decode_tiff(data)
+        else:
+            samples = _gray_samples(image)
     if source.format is not Format.TIFF:
         samples = _upright(samples, image)
     channels = samples.shape[2] if samples.ndim == 3 else 1
@@ -76,14 +79,31 @@ def read_picture(source: Source) -> StoredImage:
 
 def _open(kind: Format, stream: BinaryIO) -> Any:
     """Image.open would import plugins that are not needed, and refuse a large image without naming our limit."""
-    if kind is Format.PNG:
-        from PIL.PngImagePlugin import PngImageFile
+    match kind:
+        case Format.PNG:
+            from PIL.PngImagePlugin import PngImageFile
 
-        return PngImageFile(stream)
-    if kind is Format.JPEG:
-        from PIL.JpegImagePlugin import JpegImageFile
+            return PngImageFile(stream)
+        case Format.JPEG:
+            from PIL.JpegImagePlugin import JpegImageFile
 
-        return JpegImageFile(stream)
+            return JpegImageFile(stream)
+        case Format.WEBP:
+            from PIL.WebPImagePlugin import WebPImageFile
+
+            return WebPImageFile(stream)
+        case Format.AVIF:
+            from PIL.AvifImagePlugin import AvifImageFile
+
+            return AvifImageFile(stream)
+        case Format.HEIC:
+            from pi_heif.as_plugin import HeifImageFile
+
+            return HeifImageFile(stream)
+        case Format.BMP:
+            from PIL.BmpImagePlugin import BmpImageFile
+
+            return BmpImageFile(stream)
     from PIL.TiffImagePlugin import TiffImageFile
 
     return TiffImageFile(stream)
@@ -96,6 +116,12 @@ def _tiff_pages(image: Any) -> int:
         pages += not image.tag_v2.get(_SUBFILE_TYPE, 0) & _THUMBNAIL_FLAG
     image.seek(0)
     return pages
+
+
+def _gray_samples(image: Image.Image) -> Samples:
+    if image.mode.startswith("I;16"):
+        return np.asarray(image)
+    return np.asarray(image.convert("LA" if image.has_transparency_data else "L"))
 
 
 def _decode_jpeg(data: bytes) -> Samples:
@@ -111,7 +137,7 @@ def _decode_tiff(data: bytes) -> Samples:
         samples = np.asarray(image)
         return samples.astype(samples.dtype.newbyteorder("="), copy=False)
     if max(image.tag_v2.get(_BITS_PER_SAMPLE, (1,))) <= 8:
-        return np.asarray(image.convert("LA" if image.has_transparency_data else "L"))
+        return _gray_samples(image)
     samples = imagecodecs.tiff_decode(data)  # 16-bit colour, which Pillow would cut to 8 bits
     in_planes = image.tag_v2.get(_PLANAR_CONFIGURATION) == _SEPARATE_PLANES
     return _upright(np.moveaxis(samples, 0, -1) if in_planes else samples, image)

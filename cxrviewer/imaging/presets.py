@@ -1,21 +1,63 @@
-"""Which VOI transforms an image is offered with: the file's own, then a window found from the pixels."""
+"""Judging a file's own VOI transforms, and finding others from the pixels."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from cxrviewer.imaging.voi import Floats, Voi, Window
+from cxrviewer.imaging.voi import Floats, Voi, VoiLut, Window
 
 AUTOMATIC = "Automatic"
 _QUANTILES = 1001
 _CORE_MARGIN = 50  # quantiles at each end that may be something other than anatomy
 _LEAST_CONTRAST = 20 / 255  # a 16-bit window on 12-bit pixels leaves 16 grey levels
+_BLACK_OR_WHITE = 5 / 255
+_CELLS = 32  # along each side of the image
+_LEAST_CURVATURE = 0.015  # between neighbouring cells, as a share of the automatic window
+_CURVE_LENGTHS = range(16, 2**18)
 
 
 def shows_something(stated: Iterable[Voi], sorted_values: Floats) -> list[Voi]:
-    """Leave out a transform that was written for other pixels, and would draw these black, white or flat."""
+    """Those that do not draw the whole image black, white or flat, as one written for other pixels does."""
     typical = _quantiles(sorted_values)[1:-1]
     return [voi for voi in stated if np.ptp(voi.apply(typical)) >= _LEAST_CONTRAST]
+
+
+def anatomy_values(spread: Floats, automatic: Window) -> Floats:
+    """Of an even spread of the image's values (NaN where blank), those where it has structure.
+
+    Air and the collimator's shadow may cover most of a plate, and are rightly drawn black or white. They are flat or
+    slope evenly, once their noise is averaged away.
+    """
+    cell_rows, cell_columns = (max(side // _CELLS, 1) for side in spread.shape)
+    rows, columns = spread.shape[0] // cell_rows, spread.shape[1] // cell_columns
+    cells = spread[: rows * cell_rows, : columns * cell_columns].reshape(rows, cell_rows, columns, cell_columns)
+    means = automatic.apply(cells.mean(axis=(1, 3)))
+    down = np.abs(np.diff(means[:, 1:-1], 2, axis=0))
+    across = np.abs(np.diff(means[1:-1], 2, axis=1))
+    values = cells[1:-1, :, 1:-1].swapaxes(1, 2)[down + across > _LEAST_CURVATURE]
+    return np.sort(values, axis=None)
+
+
+def shows_anatomy(voi: Voi, sorted_anatomy: Floats) -> bool:
+    """False where most of the anatomy would be white or black."""
+    if sorted_anatomy.size == 0:
+        return True
+    return bool(np.mean(np.abs(voi.apply(_quantiles(sorted_anatomy)) - 0.5) >= 0.5 - _BLACK_OR_WHITE) <= 0.5)
+
+
+def logarithmic_curve(sorted_anatomy: Floats, no_dose: float) -> VoiLut | None:
+    """For raw detector data: tissue weakens the beam exponentially, so a film shows the logarithm of the dose.
+
+    `no_dose` is the value of an unexposed pixel, which may lie above the others or below.
+    """
+    if sorted_anatomy.size == 0:
+        return None
+    first, last = (int(value) for value in _quantiles(sorted_anatomy)[[5, -6]])
+    if last - first not in _CURVE_LENGTHS:
+        return None
+    dose = np.abs(np.arange(first, last + 1) - no_dose)
+    curve = np.log(np.maximum(dose, dose.max() / 200))  # less than that is the detector's noise
+    return VoiLut(first, (curve - curve[0]) / (curve[-1] - curve[0]), "Logarithmic") if curve[0] != curve[-1] else None
 
 
 def automatic_window(sorted_values: Floats) -> Window:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata
+from cxrviewer.imaging.presets import AUTOMATIC
 from cxrviewer.imaging.voi import Floats, Voi, Window
 
 type Codes = NDArray[np.unsignedinteger[Any]]
@@ -29,7 +30,7 @@ class Radiograph:
     metadata: Metadata
     pixels: Codes
     code_values: Floats  # the modality value of each code, NaN for the blank one
-    presets: tuple[Voi, ...]  # the default first, the automatic window last
+    presets: tuple[Voi, ...]  # the default, then the rest of the file's own, then the automatic window
     overlay: Mask | None = None
     inverted: bool = False  # high modality values are drawn dark
     read_literally: Callable[[], Radiograph] | None = None  # where a flaw in the file was corrected
@@ -45,6 +46,11 @@ class Radiograph:
     @property
     def has_blank(self) -> bool:
         return bool(np.isnan(self.code_values[0]))
+
+    @property
+    def automatic_window(self) -> Voi:
+        """The preset that spans the whole anatomy."""
+        return next(voi for voi in reversed(self.presets) if voi.name == AUTOMATIC)
 
     def table(self, voi: Voi | None = None, invert: bool = False) -> NDArray[np.uint8]:
         """The grey level of every code that the type of `pixels` can hold: one VOI transform, then one inversion."""
@@ -90,6 +96,7 @@ class Radiograph:
 
 
 def look_up(table: NDArray[np.uint8], codes: Codes) -> NDArray[np.uint8]:
+    """`table[codes]`, only faster."""
     grey = np.empty(codes.shape, np.uint8)
     for top in range(0, len(codes), _BAND_ROWS):
         band = slice(top, top + _BAND_ROWS)

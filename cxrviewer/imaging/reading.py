@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 from cxrviewer.imaging.errors import UnreadableImage
+from cxrviewer.imaging.grayscale import build_radiograph
 from cxrviewer.imaging.location import Location
-from cxrviewer.imaging.pipeline import build_radiograph
 from cxrviewer.imaging.radiograph import Radiograph
 from cxrviewer.imaging.source import Source, open_source
 
 
 class TagRow(NamedTuple):
+    """A line of the tag browser; `depth` counts the sequences and items around it."""
+
     depth: int
     tag: str
     name: str
@@ -19,10 +21,10 @@ class TagRow(NamedTuple):
 def read_radiograph(location: Location) -> Radiograph:
     """Open an image, or raise UnreadableImage. Safe to call from several threads at once."""
     with open_source(location) as source:
-        return read_source(source)
+        return _read_source(source)
 
 
-def read_source(source: Source) -> Radiograph:
+def _read_source(source: Source) -> Radiograph:
     if source.is_dicom:
         from cxrviewer.imaging import dicom
 

@@ -31,9 +31,17 @@ class Format(Enum):
     PNG = rb"\x89PNG\r\n\x1a\n"
     JPEG = rb"\xff\xd8\xff"
     TIFF = rb"II[*+]\0|MM\0[*+]"
+    WEBP = rb"RIFF.{4}WEBP"
+    AVIF = rb".{4}ftyp(.{4}){0,8}avi[fs]"
+    HEIC = rb".{4}ftyp(.{4}){0,8}he[iv][cxms]"
+    BMP = rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0"  # each size that its second header has had
     ZIP = rb"PK\x03\x04|PK\x05\x06"
     # Without a preamble: an early tag of group 2 or 8, in either byte order, then a VR or a short length.
-    BARE_DICOM = rb"(DICM)?[\x02\x08]\0.\0([A-Z]{2}|.\0\0\0)|\0\x08\0.[A-Z]{2}"
+    BARE_DICOM = rb"(DICM)?[\x02\x08]\0.\0([A-Z]{2}|  |.\0\0\0)|\0\x08\0.[A-Z]{2}"
+    DICOM_COMMAND = rb"\0{4}\x04\0{3}..\0{4}[\0-\x03][\0\x01]"  # left in by a network receiver
+    BARE_DICOM = (
+        rb"(DICM)?[\x02\x08]\0.\0([A-Z]{2}|  |.\0\0\0)|\0\x08\0.[A-Z]{2}|\0{4}\x04\0{3}..\0{4}[\0-\x03][\0\x01]"
+    )
     OTHER = rb""
 
 
@@ -48,17 +56,18 @@ class Source:
 
     @property
     def is_dicom(self) -> bool:
-        return self.format in (Format.DICOM, Format.BARE_DICOM)
+        return self.format in (Format.DICOM, Format.BARE_DICOM, Format.DICOM_COMMAND)
 
     @property
     def is_picture(self) -> bool:
-        return self.format in (Format.PNG, Format.JPEG, Format.TIFF)
+        return self.format not in (Format.ZIP, Format.OTHER) and not self.is_dicom
 
     @property
     def why_not_an_image(self) -> str:
         if self.format is Format.ZIP:
             return "This is a ZIP archive, not an image. An archive inside another must be unpacked first."
-        return "The file is not a DICOM, PNG, JPEG or TIFF image." if self.size else "The file is empty."
+        known = "DICOM, PNG, JPEG, TIFF, WebP, AVIF, HEIC or BMP"
+        return f"The file is not a {known} image." if self.size else "The file is empty."
 
 
 @contextmanager

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 _THRESHOLD_WIDTH = 1e-9  # a window without width is a threshold, not a division by zero
 
 
 @dataclass(frozen=True)
 class Window:
+    """A centre and width in modality values, as DICOM states them."""
+
     center: float
     width: float
     function: str = "LINEAR"
@@ -50,6 +52,7 @@ class VoiLut:
         return bool(self.brightness[-1] < self.brightness[0])
 
     def rising(self) -> VoiLut:
+        """The same curve from dark to bright."""
         return VoiLut(self.first_value, 1 - self.brightness, self.name) if self.falls else self
 
     def apply(self, values: Floats) -> Floats:

@@ -20,6 +20,7 @@ from pydicom.pixels.encoders import RLELosslessEncoder
 
 from cxrviewer.imaging import Location, read_radiograph
 
+FOR_PROCESSING = {"SOPClassUID": uid.DigitalXRayImageStorageForProcessing, "PresentationIntentType": "FOR PROCESSING"}
 _instance_numbers = count(1)
 
 
@@ -280,6 +281,10 @@ _LOSSY_ENCODERS = {
     "rgb.jpg": lambda film: picture(film, "JPEG", "RGB", quality=98),
     "cmyk.jpg": lambda film: picture(film, "JPEG", "CMYK", quality=98),
     "progressive.jpg": lambda film: picture(film, "JPEG", quality=98, progressive=True),
+    "lossy.webp": partial(picture, kind="WEBP", quality=100),
+    "gray.avif": partial(picture, kind="AVIF", quality=100, speed=10),
+    "rgb.avif": partial(picture, kind="AVIF", mode="RGB", quality=100, speed=10),
+    "exif-turned.avif": lambda film: picture(np.rot90(film), "AVIF", quality=100, speed=10, exif=exif(6)),
     "exif-turned.jpg": lambda film: picture(np.rot90(film), "JPEG", quality=98, exif=exif(6)),
 }
 ENCODERS = {
@@ -327,6 +332,10 @@ ENCODERS = {
     **{f"{mode.lower()}.png": partial(picture, kind="PNG", mode=mode) for mode in ("L", "LA", "RGB", "RGBA")},
     **{f"{mode.lower()}.tif": partial(picture, kind="TIFF", mode=mode) for mode in ("L", "RGB", "RGBA", "P")},
     **{f"{bits}-bit.png": lambda film, bits=bits: picture(deepen(film, bits), "PNG") for bits in (10, 12, 16)},
+    **{f"{mode.lower()}.bmp": partial(picture, kind="BMP", mode=mode) for mode in ("L", "RGB", "RGBA", "P")},
+    "lossless.webp": partial(picture, kind="WEBP", lossless=True),
+    "webp-named.png": partial(picture, kind="WEBP", mode="RGBA", lossless=True),
+    "exif-turned.webp": lambda film: picture(np.rot90(film), "WEBP", lossless=True, exif=exif(6)),
     "palette.png": _palette_png,
     "12-bit-rgb.png": lambda film: imagecodecs.png_encode(_three(deepen(film, 12))),
     "16-bit-alpha.png": lambda film: imagecodecs.png_encode(deepen(np.dstack([film, film | 255]), 16)),

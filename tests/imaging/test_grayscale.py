@@ -9,7 +9,17 @@ from PIL import Image, ImageDraw
 from pydicom import Dataset, uid
 
 from cxrviewer.imaging import VoiLut, Window
-from tests.imaging.builders import deepen, dicom, difference, full_window, lut, phantom, picture, verbatim
+from tests.imaging.builders import (
+    FOR_PROCESSING,
+    deepen,
+    dicom,
+    difference,
+    full_window,
+    lut,
+    phantom,
+    picture,
+    verbatim,
+)
 
 RAMP = np.arange(4096, dtype=np.uint16).reshape(64, 64)
 GAMMA = np.linspace(0, 1, 4096) ** 2
@@ -105,9 +115,6 @@ def test_a_curve_may_start_below_zero(read, syntax):
         {"WindowCenter": 100, "WindowWidth": -5},
         {"WindowCenter": 100},
         {"WindowCenter": "", "WindowWidth": ""},
-        {"WindowCenter": 40000, "WindowWidth": 100},
-        {"WindowCenter": -9000, "WindowWidth": 100},
-        full_window(16),
         verbatim(WindowCenter=b"abc ", WindowWidth=b"1,5 ", RescaleSlope=b"NaN ", RescaleIntercept=b"inf "),
     ],
 )
@@ -115,6 +122,58 @@ def test_without_a_usable_transform_the_window_comes_from_the_pixels(read, film,
     radiograph = read(dicom(deepen(film, 12), 16, uid.ImplicitVRLittleEndian, **attributes))
     assert [voi.name for voi in radiograph.presets] == ["Automatic"]
     assert difference(radiograph.render(), film) == 0
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"WindowCenter": 40000, "WindowWidth": 100},
+        {"WindowCenter": -9000, "WindowWidth": 100},
+        full_window(16),
+        full_window(8),
+        full_window(10),
+        {"WindowCenter": 4000, "WindowWidth": 1000},
+        {"WindowCenter": 2000, "WindowWidth": 100, "VOILUTFunction": "SIGMOID"},
+        {"VOILUTSequence": [lut(np.arange(1024) * 64, 16)]},
+    ],
+)
+def test_a_transform_that_hides_most_of_the_anatomy_is_only_a_preset(read, film, attributes):
+    radiograph = read(dicom(deepen(film, 12), 16, **attributes))
+    assert difference(radiograph.render(), film) == 0
+    assert radiograph.presets[0] is radiograph.automatic_window and len(radiograph.presets) == 2
+
+
+def test_the_first_usable_transform_is_the_default(read, film):
+    radiograph = read(dicom(deepen(film, 12), 12, WindowCenter=[128, 2048], WindowWidth=[256, 4096]))
+    assert [voi.name for voi in radiograph.presets] == ["Window 2", "Window 1", "Automatic"]
+
+
+@pytest.mark.parametrize("background", [500, 9000])
+def test_a_window_may_leave_most_of_a_plate_black_or_white(read, background):
+    plate = np.random.default_rng(0).normal(background, 40, (360, 360)) + np.linspace(0, 300, 360)
+    plate[100:250, 90:240] = deepen(phantom(150, 150), 12) + 2000
+    radiograph = read(dicom(plate.astype(np.uint16), WindowCenter=4048, WindowWidth=4096))
+    assert radiograph.presets[0].name == "Window 1" and radiograph.literal_rendering() is None
+
+
+def test_a_ct_slice_keeps_its_narrow_window(read, film):
+    assert read(dicom(deepen(film, 12), Modality="CT", WindowCenter=2000, WindowWidth=80)).presets[0].width == 80
+
+
+@pytest.mark.parametrize("kind", [uid.XRayRadiofluoroscopicImageStorage, uid.XRayAngiographicImageStorage])
+@pytest.mark.parametrize("transform", [{"ModalityLUTSequence": [lut(GAMMA * 5000, 16)]}, {"RescaleIntercept": 700}])
+def test_in_xa_and_xrf_objects_the_window_applies_to_stored_values(read, film, kind, transform):
+    saved = dicom(deepen(film, 12), 12, SOPClassUID=kind, **transform, **full_window(12))
+    assert difference(read(saved).render(), film) == 0
+
+
+@pytest.mark.parametrize(("photometric", "sign"), [("MONOCHROME1", 1), ("MONOCHROME2", 1), ("MONOCHROME2", -1)])
+def test_raw_detector_data_is_drawn_like_a_film(read, film, photometric, sign):
+    dose = np.rint(16000 * np.exp(-4 * (film / 255))).astype(np.uint16)
+    raw = {"PixelIntensityRelationship": "LIN", "PixelIntensityRelationshipSign": sign, **FOR_PROCESSING}
+    radiograph = read(dicom(dose if sign == 1 else 16383 - dose, 14, PhotometricInterpretation=photometric, **raw))
+    assert radiograph.metadata.for_processing
+    assert np.corrcoef(radiograph.render().ravel(), film.ravel())[0, 1] > 0.99
 
 
 def test_the_automatic_window_survives_a_smooth_edged_marker(read):

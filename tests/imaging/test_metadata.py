@@ -111,7 +111,7 @@ def test_a_faulty_character_set_stops_nothing(read, character_set):
         ("PatientOrientation", b"?\\F ", "orientation", None),
         ("PixelSpacing", b"0\\0 ", "spacing", None),
         ("PixelSpacing", b"0.2 ", "spacing", None),
-        ("PixelSpacing", b"0,2\\0,2 ", "spacing", None),
+        ("PixelSpacing", b"0,2,5\\0,2 ", "spacing", None),
         ("PixelSpacing", b"-1\\-1 ", "spacing", None),
         ("PixelAspectRatio", b"4\\3 ", "pixel_aspect", 4 / 3),
         ("PixelAspectRatio", b"1\\0 ", "pixel_aspect", 1),

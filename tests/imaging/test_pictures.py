@@ -1,6 +1,7 @@
-"""What is particular to PNG, JPEG and TIFF."""
+"""What is particular to pictures."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,6 +34,14 @@ def test_every_exif_orientation_comes_upright(read, film, kind, orientation):
     upright = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(saved))))
     assert upright.shape == (film.shape if orientation < 5 else film.shape[::-1])
     assert difference(read(saved).render(), upright) == 0
+
+
+def test_a_heic_picture_comes_upright_and_half_of_one_is_refused(read, film):
+    """The file is the phantom on its side, with the turn that a phone records. We ship no HEVC encoder."""
+    saved = Path(__file__).with_name("phantom.heic").read_bytes()
+    assert difference(read(saved).render(), film) <= 4
+    with pytest.raises(UnreadableImage, match="damaged"):
+        read(saved[: len(saved) // 2])
 
 
 def test_a_broken_exif_block_does_not_stop_the_picture(read, film):

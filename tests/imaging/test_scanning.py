@@ -9,7 +9,7 @@ import pytest
 from pydicom import Dataset, uid
 
 from cxrviewer.imaging import Failed, Found, Location, PassedOver, read_radiograph, scan, study_key
-from tests.imaging.builders import dataset, dicom, difference, encode, picture, write, write_zip
+from tests.imaging.builders import FOR_PROCESSING, dataset, dicom, difference, encode, picture, write, write_zip
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
 
@@ -175,6 +175,57 @@ def test_a_reused_uid_hides_no_image(film, tmp_path):
         "f-no-uid": dicom(film, SOPInstanceUID=None),
     }
     assert outcomes(fill(tmp_path, files)) == [(name, Found) for name in files]
+
+
+def found_names(*paths):
+    return [name for name, kind in outcomes(*paths) if kind is Found]
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        ["DICOM/ST1/IM1", "IHE_PDI/IMAGES/1.JPG", "IHE_PDI/THUMBS/1.JPG", "INDEX.HTM", "VIEWER/splash.png"],
+        ["pat1/IM1", "autorun.inf", "logo.bmp", "app/skin/open.png"],
+        ["DICOMDIR", "PAT1/IM1", "JPEG/1.jpg"],
+        ["DICOM/IM1", "Start.exe", "art/a.png"],
+    ],
+)
+def test_a_patients_disc_lists_its_radiographs_alone(film, tmp_path, layout, zipped):
+    def content(name):
+        return dicom(film) if name.endswith("IM1") else picture(film, "PNG") if name[-1] in "Ggp" else b"text"
+
+    files = {f"cd/{name}": content(name) for name in layout} | {"cd/broken.png": b"", "own.jpg": picture(film, "JPEG")}
+    root = write_zip(tmp_path / "a.zip", files) if zipped else fill(tmp_path, files)
+    assert [row for row in outcomes(root) if row[1] is not PassedOver] == [("IM1", Found), ("own.jpg", Found)]
+    assert len(outcomes(root)) == len(files)
+
+
+def test_pictures_are_listed_from_a_disc_without_dicom_and_from_a_plain_folder(film, tmp_path):
+    jpeg = picture(film, "JPEG")
+    fill(tmp_path, {"cd/autorun.inf": b"", "cd/IHE_PDI/a.jpg": jpeg})
+    fill(tmp_path, {"mine/dicom/IM1": dicom(film), "mine/jpg/b.jpg": jpeg, "web/index.html": b"", "web/c.jpg": jpeg})
+    assert found_names(tmp_path) == ["a.jpg", "IM1", "b.jpg", "c.jpg"]
+
+
+def test_raw_data_gives_way_to_its_finished_twin(film, tmp_path):
+    def source(instance):
+        item = Dataset()
+        item.ReferencedSOPInstanceUID = instance
+        return {"SourceImageSequence": [item]}
+
+    files = {
+        "a-raw": dicom(film, **FOR_PROCESSING),
+        "b-raw-lateral": dicom(film, ViewPosition="LL", **FOR_PROCESSING),
+        "c-raw-of-another": dicom(film, PatientID="P-18", **FOR_PROCESSING),
+        "d-finished": dicom(film),
+        "e-raw": dicom(film, ViewPosition="AP", SOPInstanceUID="2.25.71", **FOR_PROCESSING),
+        "f-raw-repeat": dicom(film, ViewPosition="AP", **FOR_PROCESSING),
+        "g-finished": dicom(film, ViewPosition="AP", **source("2.25.71")),
+    }
+    listed = sorted(found_names(fill(tmp_path, files)))
+    assert listed == ["b-raw-lateral", "c-raw-of-another", "d-finished", "f-raw-repeat", "g-finished"]
+    assert found_names(tmp_path / "a-raw", tmp_path / "d-finished") == ["a-raw", "d-finished"]
 
 
 NOBODY = {"PatientID": "", "PatientName": ""}

@@ -3,11 +3,11 @@
 import logging
 import warnings
 
-from cxrviewer.imaging.dicom.description import describe
+from cxrviewer.imaging.dicom.description import describe, source_instances
 from cxrviewer.imaging.dicom.directory import referenced_files
 from cxrviewer.imaging.dicom.header import read_header
 from cxrviewer.imaging.dicom.image import read_image
-from cxrviewer.imaging.dicom.kinds import check_image, is_directory, why_not_a_radiograph
+from cxrviewer.imaging.dicom.kinds import check_image, is_directory, why_not_a_radiograph, windows_stored_values
 from cxrviewer.imaging.dicom.tags import tag_rows
 
 # pydicom quotes the values that it finds fault with, and those may be names and IDs.
@@ -21,6 +21,8 @@ __all__ = [
     "read_header",
     "read_image",
     "referenced_files",
+    "source_instances",
     "tag_rows",
     "why_not_a_radiograph",
+    "windows_stored_values",
 ]

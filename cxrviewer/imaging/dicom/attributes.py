@@ -10,12 +10,13 @@ from pydicom import Dataset, Sequence
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 
-Key = str | tuple[int, int]
+type Key = str | tuple[int, int]
 
 _tag = cache(Tag)  # looking a keyword up costs more than reading its value
 
 
 def values(dataset: Dataset, key: Key) -> list[Any]:
+    """An attribute's values, as a list however many there are."""
     try:
         element = dataset.get(_tag(key))
     except Exception:  # pydicom converts a value on first use, and raises whatever the conversion does
@@ -43,6 +44,7 @@ def text(dataset: Dataset, key: Key) -> str:
 
 
 def code(dataset: Dataset, key: Key) -> str:
+    """A code string, in upper case."""
     return text(dataset, key).upper()
 
 

@@ -15,15 +15,19 @@ _YEARS_PER_UNIT = {"D": 1 / _DAYS_IN_YEAR, "W": 7 / _DAYS_IN_YEAR, "M": 1 / 12, 
 _OLDEST_AGE = 130
 _MOST_OBLONG_PIXEL = 10
 _SPACING_RANGE_MM = (0.001, 100)
-_CODED_VIEWS = {  # PS3.16 CID 4010
-    "POSTEROANTERIOR": "PA",
-    "ANTEROPOSTERIOR": "AP",
-    "LEFTLATERAL": "LL",
-    "RIGHTLATERAL": "RL",
+# PS3.16 CID 4010: each view's meaning, its SNOMED CT code, and the SNOMED-RT codes of earlier editions.
+_VIEW_CODES = {
+    "PA": ("POSTEROANTERIOR", "272479007", "R-40888", "R-10214"),
+    "AP": ("ANTEROPOSTERIOR", "399348003", "R-10206"),
+    "LL": ("LEFTLATERAL", "399173006", "R-10236"),
+    "RL": ("RIGHTLATERAL", "399198007", "R-10232"),
+    "LATERAL": ("LATERAL", "399067008", "R-102CD"),
 }
+_CODED_VIEWS = {key: view for view, keys in _VIEW_CODES.items() for key in keys}
 
 
 def describe(dataset: Dataset) -> Metadata:
+    """Also for a data set without pixels, such as the answer to a query."""
     birth_date = _date(text(dataset, "PatientBirthDate"))
     study_date, study_time = _when(dataset)
     spacing = _spacing(dataset)
@@ -49,6 +53,11 @@ def describe(dataset: Dataset) -> Metadata:
         pixel_aspect=_pixel_aspect(dataset, spacing),
         for_processing=is_for_processing(dataset),
     )
+
+
+def source_instances(dataset: Dataset) -> list[str]:
+    """The UIDs of the images that this one was made from (PS3.3 C.7.6.1.1.4)."""
+    return [text(item, "ReferencedSOPInstanceUID") for item in items(dataset, "SourceImageSequence")]
 
 
 def _readable_name(name: str) -> str:
@@ -101,8 +110,12 @@ def _age(stated: str, born: date | None, examined: date | None) -> float | None:
 
 
 def _coded_view(dataset: Dataset) -> str:
-    meaning = next((code(item, "CodeMeaning") for item in items(dataset, "ViewCodeSequence")), "")
-    return _CODED_VIEWS.get(re.sub(r"\W", "", meaning), meaning)
+    """The code comes first, because its meaning may be missing or in any language."""
+    for item in items(dataset, "ViewCodeSequence"):
+        meaning = code(item, "CodeMeaning")
+        words = re.sub(r"\W|PROJECTION|VIEW", "", meaning)
+        return _CODED_VIEWS.get(code(item, "CodeValue")) or _CODED_VIEWS.get(words, meaning)
+    return ""
 
 
 def _orientation(dataset: Dataset) -> tuple[str, str] | None:

@@ -1,39 +1,79 @@
 """A DICOM file's gray samples, and what it says about drawing them."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 from pydicom import Dataset
 
 from cxrviewer.imaging.dicom import luts, masks
-from cxrviewer.imaging.dicom.attributes import code
+from cxrviewer.imaging.dicom.attributes import code, integer
 from cxrviewer.imaging.dicom.description import describe
 from cxrviewer.imaging.dicom.header import Header
-from cxrviewer.imaging.dicom.kinds import check_image
-from cxrviewer.imaging.dicom.pixels import Decoded, Layout, decode_pixels
+from cxrviewer.imaging.dicom.kinds import check_image, windows_stored_values
+from cxrviewer.imaging.dicom.layout import Layout
+from cxrviewer.imaging.dicom.pixels import Decoded, decode_pixels
 from cxrviewer.imaging.errors import UNKNOWN_POLARITY, UnreadableImage
-from cxrviewer.imaging.pipeline import Samples, StoredImage, luma
+from cxrviewer.imaging.grayscale import Samples, StoredImage, luma
+from cxrviewer.imaging.voi import Voi
+
+_COLOUR_MODELS = ("RGB", "YBR", "PALETTE COLOR")
 
 
 def read_image(header: Header) -> StoredImage:
+    """The image as it was meant, with the literal reading beside it where the two may differ."""
     check_image(header)
     assert header.pixel_element is not None
     dataset, layout = header.dataset, Layout.of(header.dataset)
     decoded = decode_pixels(header, header.pixel_element, layout)
-    samples = _gray(dataset, decoded, layout)
-    if samples.max() == 0 and samples.min() == 0:
+    literal = _literal_image(dataset, decoded, layout)
+    if not literal.samples.any():
         raise UnreadableImage("The image is blank: every pixel is zero.")
-    metadata = describe(dataset)
+    meant = _meant_image(literal, dataset, decoded, layout)
+    if header.as_written is not dataset:
+        with suppress(UnreadableImage):
+            literal = _literal_image(header.as_written, decoded, Layout.of(header.as_written))
+    return meant if meant is literal else replace(meant, literal=literal)
+
+
+def _literal_image(dataset: Dataset, decoded: Decoded, layout: Layout) -> StoredImage:
+    """Stored reads name a film by how this is drawn, so corrections belong in `_meant_image`."""
+    samples, metadata = _gray(dataset, decoded, layout), describe(dataset)
     to_modality = luts.modality_transform(dataset, layout.signed)
     can_be_negative = bool(to_modality(_stored_range(layout)).min() < 0)
     padding = masks.padding(dataset, samples) if layout.photometric.startswith("MONOCHROME") else None
+    # Under another size than the header's, its shutters and its spacing are those of another image.
+    is_resized = sorted(samples.shape) != sorted((layout.rows, layout.columns))
+    shutter = None if is_resized else masks.shuttered(dataset, decoded, metadata.pixel_aspect)
     return StoredImage(
         samples=samples,
-        metadata=metadata,
-        blank=masks.union([padding, masks.shuttered(dataset, decoded, metadata.pixel_aspect)]),
+        metadata=replace(metadata, spacing=None) if is_resized else metadata,
+        blank=masks.union([padding, shutter]),
         to_modality=to_modality,
         stated_presets=(*luts.voi_luts(dataset, can_be_negative), *luts.windows(dataset)),
-        inverted=_is_inverted(dataset, layout, is_colour=decoded.cells.ndim == 3),
+        inverted=decoded.cells.ndim == 2 and _is_inverted(dataset, layout),
         overlay=masks.overlay(dataset, decoded),
     )
+
+
+def _meant_image(image: StoredImage, dataset: Dataset, decoded: Decoded, layout: Layout) -> StoredImage:
+    if decoded.cells.ndim == 3:
+        if not decoded.is_ybr and (decoded.is_subsampled or _has_neutral_chroma(decoded)):
+            image = replace(image, samples=decoded.samples(layout.signed)[..., 0])
+        if layout.photometric == "MONOCHROME1":
+            image = replace(image, inverted=True)
+    if windows_stored_values(dataset):
+        presets: tuple[Voi, ...] = (*luts.voi_luts(dataset, layout.signed), *luts.windows(dataset))
+        image = replace(image, to_modality=np.asarray, stated_presets=presets)
+    if image.metadata.for_processing:
+        # PS3.3 C.8.11.3.1.2. What the beam reached most is drawn dark, whichever way the values run.
+        sign = integer(dataset, "PixelIntensityRelationshipSign")
+        image = replace(
+            image,
+            inverted=sign == 1 if sign in (1, -1) else image.inverted,
+            is_linear_in_dose=code(dataset, "PixelIntensityRelationship") == "LIN",
+        )
+    return image
 
 
 def _gray(dataset: Dataset, decoded: Decoded, layout: Layout) -> Samples:
@@ -43,13 +83,20 @@ def _gray(dataset: Dataset, decoded: Decoded, layout: Layout) -> Samples:
     return luts.palette_to_gray(dataset, samples, layout) if layout.photometric == "PALETTE COLOR" else samples
 
 
+def _has_neutral_chroma(decoded: Decoded) -> bool:
+    """A gray film in YCbCr has its picture in the first channel, and mid-scale in the other two."""
+    spread = decoded.cells[::8, ::8] / 2**decoded.bits
+    return bool(np.mean(np.abs(spread[..., 1:] - 0.5) < 0.02) > 0.95 and spread[..., 0].std() > 0.04)
+
+
 def _stored_range(layout: Layout) -> Samples:
-    return np.array([0.0, 2.0**layout.stored - 1]) - (2.0 ** (layout.stored - 1) if layout.signed else 0)
+    bits = min(layout.stored, 64)
+    return np.array([0.0, 2.0**bits - 1]) - (2.0 ** (bits - 1) if layout.signed else 0)
 
 
-def _is_inverted(dataset: Dataset, layout: Layout, is_colour: bool) -> bool:
+def _is_inverted(dataset: Dataset, layout: Layout) -> bool:
     """MONOCHROME1 and INVERSE say the same thing, so both together invert once (PS3.3 C.8.11.3.1)."""
-    if layout.photometric == "PALETTE COLOR" or is_colour:
+    if layout.photometric.startswith(_COLOUR_MODELS):
         return False
     if layout.photometric not in ("MONOCHROME1", "MONOCHROME2"):
         raise UnreadableImage(UNKNOWN_POLARITY)

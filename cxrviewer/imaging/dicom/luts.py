@@ -7,9 +7,9 @@ from pydicom import Dataset
 from pydicom.pixels.processing import apply_color_lut
 
 from cxrviewer.imaging.dicom.attributes import as_16_bit, code, integers, items, number, numbers, text, texts, words
-from cxrviewer.imaging.dicom.pixels import Layout
+from cxrviewer.imaging.dicom.layout import Layout
 from cxrviewer.imaging.errors import explained
-from cxrviewer.imaging.pipeline import ModalityTransform, Samples, luma
+from cxrviewer.imaging.grayscale import ModalityTransform, Samples, luma
 from cxrviewer.imaging.voi import Floats, VoiLut, Window
 
 
@@ -33,7 +33,7 @@ def voi_luts(dataset: Dataset, signed: bool) -> list[VoiLut]:
     """PS3.3 C.11.2.1.1. `signed` tells whether modality values can be negative."""
     found: list[VoiLut] = []
     for item in items(dataset, "VOILUTSequence"):
-        if lut := _read_lut(item, signed):
+        if (lut := _read_lut(item, signed)) and np.ptp(lut.entries):
             name = text(item, "LUTExplanation") or f"Curve {len(found) + 1}"
             found.append(VoiLut(lut.first_value, lut.entries / (2**lut.bits - 1), name))
     return found

@@ -6,17 +6,18 @@ from pydicom import Dataset
 
 from cxrviewer.imaging.dicom.attributes import as_16_bit, integer, integers, texts, words
 from cxrviewer.imaging.dicom.pixels import Decoded
-from cxrviewer.imaging.pipeline import Samples
+from cxrviewer.imaging.grayscale import Samples
 from cxrviewer.imaging.radiograph import Mask
 
 _OVERLAY_GROUPS = range(0x6000, 0x6020, 2)
 _ROWS, _COLUMNS, _ORIGIN, _BITS_ALLOCATED, _BIT_POSITION, _DATA = 0x10, 0x11, 0x50, 0x100, 0x102, 0x3000
 _FARTHEST_VERTEX = 2**17
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 def union(masks: list[Mask | None]) -> Mask | None:
+    """None where no mask marks anything."""
     combined = None
     for mask in masks:
         if mask is not None and mask.any():

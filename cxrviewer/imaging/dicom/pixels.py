@@ -1,71 +1,52 @@
-"""Pixel data to an array of samples, for every transfer syntax (PS3.5 8)."""
+"""Pixel data to an array of samples, for every transfer syntax (PS3.5 8).
+
+The data itself tells how it is compressed and how large its image is, since headers are wrong about both.
+"""
 
 import io
 import os
+import re
+import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import imagecodecs
 import numpy as np
-from pydicom import Dataset, uid
-from pydicom.encaps import generate_fragments, parse_basic_offsets
+from pydicom import uid
+from pydicom.encaps import generate_fragments
 from pydicom.pixels.decoders.base import get_decoder
 
 from cxrviewer.imaging.codestream import Codec, Codestream, decode_whole_jpeg, parse_codestream
-from cxrviewer.imaging.dicom.attributes import code, integer
-from cxrviewer.imaging.dicom.header import FLOAT_PIXEL_TAGS, Header, PixelElement
+from cxrviewer.imaging.dicom.header import Header
+from cxrviewer.imaging.dicom.layout import Layout
+from cxrviewer.imaging.dicom.recovery import PIXEL_KEYWORDS, ElementHeader
 from cxrviewer.imaging.errors import CUT_SHORT, DAMAGED_PIXELS, UnreadableImage, explained
-from cxrviewer.imaging.pipeline import Samples
+from cxrviewer.imaging.grayscale import Samples
+from cxrviewer.imaging.limits import check_image_size
 
 _MISMATCH = "The file is damaged: its pixel data does not match the image size in its header."
 _CODESTREAM_SYNTAXES = {*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes}
 _EXACT_BIT_SYNTAXES = {uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless}
+_CODESTREAM_START = re.compile(rb"\xff\xd8\xff|\xff\x4f\xff\x51|\0\0\0\x0cjP  ")
+_RLE_START = re.compile(rb"[\x01-\x0f]\0\0\0\x40\0\0\0")
+_ITEM, _SEQUENCE_END = b"\xfe\xff\0\xe0", b"\xfe\xff\xdd\xe0\0\0\0\0"
 _MAX_PADDING_BYTES = 1024
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The Image Pixel module (PS3.3 C.7.6.3), with the usual values for what is left out."""
-
-    rows: int
-    columns: int
-    channels: int
-    allocated: int
-    stored: int
-    low_bit: int
-    signed: bool
-    planar: bool
-    photometric: str
-
-    @classmethod
-    def of(cls, dataset: Dataset) -> Layout:
-        allocated = integer(dataset, "BitsAllocated") or 0
-        channels = integer(dataset, "SamplesPerPixel") or 1
-        if allocated not in (1, 8, 16, 32, 64) or channels not in (1, 3):
-            raise UnreadableImage("The file is damaged, or stores its pixels in a way that is not supported.")
-        stored = integer(dataset, "BitsStored") or 0
-        stored = stored if 0 < stored <= allocated else allocated
-        low_bit = (integer(dataset, "HighBit") or 0) + 1 - stored
-        return cls(
-            rows=integer(dataset, "Rows") or 0,
-            columns=integer(dataset, "Columns") or 0,
-            channels=channels,
-            allocated=allocated,
-            stored=stored,
-            low_bit=low_bit if 0 <= low_bit <= allocated - stored else 0,
-            signed=integer(dataset, "PixelRepresentation") == 1,
-            planar=integer(dataset, "PlanarConfiguration") == 1,
-            photometric=code(dataset, "PhotometricInterpretation"),
-        )
+# A stream that contradicts its header may be the damaged party, so it is believed only for a size that a film has.
+_MOST_UNSTATED_PIXELS, _MOST_UNSTATED_PIXELS_PER_BYTE = 40_000_000, 200
 
 
 @dataclass(frozen=True)
 class Decoded:
+    """Pixel data as an array, not yet interpreted."""
+
     cells: Samples  # whole pixel cells, with whatever lies in their unused bits
     bits: int
     low_bit: int
-    is_ybr: bool
+    is_ybr: bool  # by its label, or by a JFIF marker
+    is_subsampled: bool = False
 
     def samples(self, signed: bool) -> Samples:
         """The stored bits alone, with their sign (PS3.5 8.1.1)."""
@@ -81,43 +62,52 @@ class Decoded:
         return shifted
 
 
-def decode_pixels(header: Header, element: PixelElement, layout: Layout) -> Decoded:
+def decode_pixels(header: Header, element: ElementHeader, layout: Layout) -> Decoded:
+    """The one frame, or a refusal where any of it is missing."""
     is_ybr = layout.photometric.startswith("YBR")
-    if not element.is_encapsulated:
-        return Decoded(_native_cells(header, element, layout), layout.stored, layout.low_bit, is_ybr)
-    if header.syntax != uid.RLELossless and header.syntax not in _CODESTREAM_SYNTAXES:
-        kind = header.syntax.name if header.syntax.type == "Transfer Syntax" else "a private or unknown method"
-        raise UnreadableImage(f"The image is compressed in a way that is not supported ({kind}).")
+    data = header.stream.read(min(element.length, header.bytes_left))
+    is_native = not element.has_undefined_length and _fits(len(data), layout)
     with explained(DAMAGED_PIXELS):
-        frame = _joined_fragments(header)
-        if header.syntax == uid.RLELossless:
-            return Decoded(_rle_cells(frame, layout), layout.stored, layout.low_bit, is_ybr)
-        stream = parse_codestream(frame)
-        # Checked before decoding, as the codec takes memory by the stream's own size.
-        if (stream.height, stream.width) != (layout.rows, layout.columns) or stream.components not in (1, 3):
-            raise UnreadableImage(_MISMATCH)
-        # Lossy values may overshoot Bits Stored; masking them would turn white specks black.
-        bits = min(stream.precision, layout.stored) if header.syntax in _EXACT_BIT_SYNTAXES else stream.precision
-        return Decoded(_codestream_cells(stream), bits, 0, _decodes_to_ybr(stream, layout))
+        if not is_native and data.startswith(_ITEM):
+            data = _joined_fragments(data)
+            if header.syntax in _CODESTREAM_SYNTAXES and not _RLE_START.match(data) and not _fits(len(data), layout):
+                return _decode_codestream(parse_codestream(data), header.syntax, layout)
+        if not is_native and _CODESTREAM_START.match(data):
+            return _decode_codestream(parse_codestream(data), header.syntax, layout)
+        if not layout.is_supported:
+            raise UnreadableImage("The file is damaged, or stores its pixels in a way that is not supported.")
+        check_image_size(layout.columns, layout.rows)
+        if not is_native and _RLE_START.match(data):
+            return Decoded(_rle_cells(data, layout), layout.stored, layout.low_bit, is_ybr)
+    if element.has_undefined_length:
+        data = data.removesuffix(_SEQUENCE_END)
+        _check_uncompressed(header.syntax, _fits(len(data), layout))
+    little_endian = header.dataset.original_encoding[1] is not False
+    return Decoded(_native_cells(data, element, layout, little_endian), layout.stored, layout.low_bit, is_ybr)
 
 
-def _native_cells(header: Header, element: PixelElement, layout: Layout) -> Samples:
-    half_chroma = layout.channels == 3 and layout.photometric == "YBR_FULL_422"
-    expected = -(-layout.rows * layout.columns * (2 if half_chroma else layout.channels) * layout.allocated // 8)
-    if element.length < expected:
+def _fits(length: int, layout: Layout) -> bool:
+    """Whether this is the length of the uncompressed image, with no more padding than is usual."""
+    return 0 <= length - layout.byte_count <= min(_MAX_PADDING_BYTES, layout.rows * layout.allocated // 8 + 1)
+
+
+def _check_uncompressed(syntax: uid.UID, has_uncompressed_length: bool) -> None:
+    if has_uncompressed_length:
+        return
+    if syntax in (*_CODESTREAM_SYNTAXES, uid.RLELossless, *uid.UncompressedTransferSyntaxes):
+        raise UnreadableImage(DAMAGED_PIXELS)
+    kind = syntax.name if syntax.type == "Transfer Syntax" else "a private or unknown method"
+    raise UnreadableImage(f"The image is compressed in a way that is not supported ({kind}).")
+
+
+def _native_cells(data: bytes, element: ElementHeader, layout: Layout, little_endian: bool) -> Samples:
+    if len(data) < layout.byte_count:
         raise UnreadableImage(CUT_SHORT)
-    # Much more data than pixels means a wrong size, which would draw the film sheared or in part.
-    if element.length - expected > min(_MAX_PADDING_BYTES, layout.rows * layout.allocated // 8 + 1):
-        raise UnreadableImage(_MISMATCH)
-    data = header.stream.read(element.length)
-    if len(data) < expected:
-        raise UnreadableImage(CUT_SHORT)
-    syntax = uid.ExplicitVRBigEndian if header.syntax == uid.ExplicitVRBigEndian else uid.ExplicitVRLittleEndian
     plain = "RGB" if layout.channels == 3 else "MONOCHROME2"
     # pydicom only arranges the cells here. Their bits, sign and colour are interpreted later.
     options: dict[str, Any] = {
         "view_only": True,
-        "pixel_keyword": FLOAT_PIXEL_TAGS.get(element.tag, "PixelData"),
+        "pixel_keyword": PIXEL_KEYWORDS[element.tag],
         "pixel_vr": element.vr or "OW",
         "number_of_frames": 1,
         "rows": layout.rows,
@@ -127,26 +117,83 @@ def _native_cells(header: Header, element: PixelElement, layout: Layout) -> Samp
         "bits_allocated": layout.allocated,
         "bits_stored": layout.allocated,
         "pixel_representation": 0,
-        "photometric_interpretation": "YBR_FULL_422" if half_chroma else plain,
+        "photometric_interpretation": "YBR_FULL_422" if layout.has_half_chroma else plain,
     }
-    cells, _ = get_decoder(syntax).as_array(data, index=0, raw=True, **options)
-    return cells.astype(cells.dtype.newbyteorder("="), copy=False)
+    decoder = get_decoder(uid.ExplicitVRLittleEndian if little_endian else uid.ExplicitVRBigEndian)
+    image = memoryview(data)[: layout.byte_count + layout.byte_count % 2]
+    cells, _ = decoder.as_array(image, index=0, raw=True, **options)
+    cells = cells.astype(cells.dtype.newbyteorder("="), copy=False)
+    if not _fits(len(data), layout):
+        _check_spare_bytes(data[layout.byte_count :], cells, layout)
+    return cells
 
 
-def _joined_fragments(header: Header) -> bytes:
-    """The one frame, however many fragments it is in (PS3.5 A.4)."""
-    encapsulated = io.BytesIO(header.stream.read(header.bytes_left))
-    parse_basic_offsets(encapsulated)
-    return b"".join(generate_fragments(encapsulated))
+def _check_spare_bytes(spare: bytes, cells: Samples, layout: Layout) -> None:
+    """Refuse where they may be pixels: under a wrong size the film would be drawn in part, or sheared."""
+    is_filler = spare[2:] == spare[:-2]
+    may_be_rows = len(spare) * layout.rows % layout.byte_count == 0 or len(spare) > layout.byte_count / 20
+    if (may_be_rows and not is_filler) or not _rows_line_up(cells):
+        raise UnreadableImage(_MISMATCH)
+
+
+def _rows_line_up(cells: Samples) -> bool:
+    """At the true width, a pixel is nearly as like the one below as the one beside it, and less like the diagonals."""
+    middle = cells[max(len(cells) // 2 - 128, 0) :][:256]
+    band = (middle if middle.ndim == 2 else middle[..., 0]).astype(np.float32).ravel()
+    width = cells.shape[1]
+    if width < 2 or len(middle) < 3:
+        return False
+    steps = 1, width - 1, width, width + 1
+    beside, left, below, right = (np.abs(band[step:] - band[:-step]).mean() for step in steps)
+    return bool(below <= min(left, right, 4 * beside))
+
+
+def _joined_fragments(encapsulated: bytes) -> bytes:
+    """The one frame, however many fragments it is in (PS3.5 A.4). The offset table and the delimiter may be missing."""
+    fragments: list[bytes] = []
+    with suppress(ValueError):  # something other than a delimiter follows the last
+        fragments.extend(generate_fragments(io.BytesIO(encapsulated)))
+    if _CODESTREAM_START.match(fragments[0]) or _RLE_START.match(fragments[0]):
+        return b"".join(fragments)
+    # pydicom stops at a fragment without a length, which can only be the whole frame.
+    return b"".join(fragments[1:]) or encapsulated[len(fragments[0]) + 16 :]
 
 
 def _rle_cells(frame: bytes, layout: Layout) -> Samples:
-    """PS3.5 G. The planes are always separate, whatever Planar Configuration says."""
-    dtype = np.dtype(f"u{layout.allocated // 8}")
-    size = layout.channels * layout.rows * layout.columns * dtype.itemsize
-    cells = np.frombuffer(imagecodecs.dicomrle_decode(frame, dtype, out=size), dtype)
-    planes = cells.reshape(layout.channels, layout.rows, layout.columns)
-    return planes[0] if layout.channels == 1 else np.moveaxis(planes, 0, -1)
+    """PS3.5 G: a segment for each byte of each channel, whatever Planar Configuration says."""
+    count, *starts = struct.unpack_from("<16I", frame)
+    size, cell_bytes = layout.rows * layout.columns, layout.allocated // 8
+    if count != layout.channels * cell_bytes:
+        raise UnreadableImage(_MISMATCH)
+    segments = []
+    for start, end in pairwise([*starts[:count], len(frame)]):
+        segment = imagecodecs.packbits_decode(frame[start:end])
+        if len(segment) < size:
+            raise UnreadableImage(CUT_SHORT)
+        if len(segment) - size >= min(layout.rows, layout.columns):
+            raise UnreadableImage(_MISMATCH)
+        segments.append(np.frombuffer(segment, np.uint8, size))
+    planes = [
+        np.stack(segments[first : first + cell_bytes][::-1], axis=-1).view(f"<u{cell_bytes}")
+        for first in range(0, count, cell_bytes)
+    ]
+    cells = planes[0] if layout.channels == 1 else np.hstack(planes)
+    return cells.reshape((layout.rows, layout.columns, 3)[: 2 + (layout.channels == 3)])
+
+
+def _decode_codestream(stream: Codestream, syntax: uid.UID, layout: Layout) -> Decoded:
+    # Checked before decoding, as the codec takes memory by the stream's own size.
+    believable = min(_MOST_UNSTATED_PIXELS, _MOST_UNSTATED_PIXELS_PER_BYTE * len(stream.data))
+    is_stated = sorted((stream.height, stream.width)) == sorted((layout.rows, layout.columns))
+    if not (is_stated or 0 < stream.height * stream.width <= believable) or stream.components not in (1, 3):
+        raise UnreadableImage(_MISMATCH)
+    # Lossy values may overshoot Bits Stored; masking them would turn white specks black.
+    is_exact = syntax in _EXACT_BIT_SYNTAXES and layout.is_supported
+    bits = min(stream.precision, layout.stored) if is_exact else stream.precision
+    cells = _codestream_cells(stream)
+    if not is_stated and not _rows_line_up(cells):
+        raise UnreadableImage(_MISMATCH)
+    return Decoded(cells, bits, 0, _decodes_to_ybr(stream, layout), stream.is_subsampled)
 
 
 def _codestream_cells(stream: Codestream) -> Samples:

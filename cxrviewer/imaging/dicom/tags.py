@@ -11,14 +11,15 @@ from cxrviewer.imaging.dicom.header import Header
 
 _LONGEST_VALUE = 200
 
-Row = tuple[int, str, str, str]
+type Row = tuple[int, str, str, str]
 
 
 def tag_rows(header: Header) -> Iterator[Row]:
+    """Depth, tag, name and value of each element, with the items of sequences indented."""
     yield from _rows(header.file_meta, 0)
     yield from _rows(header.dataset, 0)
     if element := header.pixel_element:
-        size = "compressed" if element.is_encapsulated else f"{element.length} bytes"
+        size = "compressed" if element.has_undefined_length else f"{element.length} bytes"
         yield 0, str(element.tag), dictionary_description(element.tag), size
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,21 @@ from numpy.typing import NDArray
 
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata
-from cxrviewer.imaging.presets import automatic_window, shows_something
+from cxrviewer.imaging.presets import (
+    anatomy_values,
+    automatic_window,
+    logarithmic_curve,
+    shows_anatomy,
+    shows_something,
+)
 from cxrviewer.imaging.radiograph import Codes, Mask, Radiograph
 from cxrviewer.imaging.voi import Floats, Voi, VoiLut, Window
 
-Samples = NDArray[Any]
-ModalityTransform = Callable[[Floats], Floats]
+type Samples = NDArray[Any]
+type ModalityTransform = Callable[[Floats], Floats]
 
 _AS_SAVED = Window.between(0, 255, "As saved")
+_WINDOWED_FOR_ONE_TISSUE = ("CT", "MR", "US", "NM", "PT")  # so most of the anatomy is rightly black or white
 _LAST_CODE = 0xFFFF
 _SAMPLE_PIXELS = 2**17
 
@@ -34,6 +42,8 @@ class StoredImage:
     inverted: bool = False
     display_ready: bool = False  # the samples are grey levels already
     overlay: Mask | None = None
+    is_linear_in_dose: bool = False  # raw detector data
+    literal: StoredImage | None = None  # the same file with its flaws, where any were corrected
 
 
 def luma(samples: Samples) -> Samples:
@@ -45,28 +55,43 @@ def luma(samples: Samples) -> Samples:
     return gray
 
 
-def build_radiograph(location: Location, stored: StoredImage) -> Radiograph:
+def build_radiograph(location: Location, stored: StoredImage, literally: bool = False) -> Radiograph:
+    """Apply the grayscale pipeline. `literally` starts with the file's first transform that shows anything."""
     samples, blank = _finite_samples(stored)
     codes, stored_values = _encode(samples, blank)
     values = stored.to_modality(stored_values)
-    first = int(blank is not None)
-    sample = np.sort(values[_sample(codes, blank) - first])
+    spread, sample = _sample(codes, blank, values)
+    automatic = automatic_window(sample)
 
-    stated = [_AS_SAVED] if stored.display_ready else shows_something(stored.stated_presets, sample)
+    stated = [_AS_SAVED] if stored.display_ready else list(stored.stated_presets)
+    visible = stated if stored.display_ready else shows_something(stated, sample)
     # A falling curve is an inversion in disguise. Told apart, it survives a change of window.
-    inverted = stored.inverted != any(isinstance(voi, VoiLut) and voi.falls for voi in stated[:1])
-    presets = (*(voi.rising() if isinstance(voi, VoiLut) else voi for voi in stated), automatic_window(sample))
+    inverted = stored.inverted != any(isinstance(voi, VoiLut) and voi.falls for voi in visible[:1])
+    default = literal_default = [*visible, automatic][0]
+    if not literally and not stored.display_ready and stored.metadata.modality not in _WINDOWED_FOR_ONE_TISSUE:
+        anatomy = anatomy_values(spread, automatic)
+        curve = logarithmic_curve(anatomy, _no_dose(sample, inverted)) if stored.is_linear_in_dose else None
+        default = curve or next((voi for voi in visible if shows_anatomy(voi, anatomy)), automatic)
+    in_order = [default, *(voi for voi in [*stated, automatic] if voi is not default)]
+    presets = tuple(voi.rising() if isinstance(voi, VoiLut) else voi for voi in in_order)
+    is_corrected = stored.literal is not None or default is not literal_default
+    read_literally = partial(build_radiograph, location, stored.literal or stored, True) if is_corrected else None
 
     if inverted != (values[-1] < values[0]):
         # Brighter is always higher, so that a blank area averages into its neighbours as black does.
-        codes, values = (len(values) - 1 + 2 * first) % 2**16 - codes, values[::-1]
+        codes, values = (len(values) - 1 + 2 * (blank is not None)) % 2**16 - codes, values[::-1]
     if blank is not None:
         codes[blank], values = 0, np.concatenate([[np.nan], values])
     codes = np.ascontiguousarray(codes)
     for array in (codes, values, stored.overlay):
         if array is not None:
             array.flags.writeable = False
-    return Radiograph(location, stored.metadata, codes, values, presets, stored.overlay, inverted)
+    return Radiograph(location, stored.metadata, codes, values, presets, stored.overlay, inverted, read_literally)
+
+
+def _no_dose(sorted_values: Floats, rises_with_dose: bool) -> float:
+    """The value of an unexposed pixel: the bottom of the scale, or its top."""
+    return min(sorted_values[0], 0) if rises_with_dose else 2.0 ** int(sorted_values[-1]).bit_length() - 1
 
 
 def _finite_samples(stored: StoredImage) -> tuple[Samples, Mask | None]:
@@ -97,10 +122,15 @@ def _encode(samples: Samples, blank: Mask | None) -> tuple[Codes, Floats]:
     return codes, np.linspace(lowest, highest, steps + 1)
 
 
-def _sample(codes: Codes, blank: Mask | None) -> Codes:
-    """An even spread of the codes that are shown: enough for a histogram, at a fraction of the cost."""
+def _sample(codes: Codes, blank: Mask | None, values: Floats) -> tuple[Floats, Floats]:
+    """An even spread of the image's values, NaN where blank; and those that are shown, sorted.
+
+    That is enough for a histogram, at a fraction of the cost.
+    """
     step = math.ceil(math.sqrt(codes.size / _SAMPLE_PIXELS))
     if blank is None:
-        return codes[::step, ::step].ravel()
-    sample = codes[::step, ::step][~blank[::step, ::step]]
-    return sample if sample.size else codes[~blank]
+        spread = values[codes[::step, ::step]]
+        return spread, np.sort(spread, axis=None)
+    shown = ~blank[::step, ::step]
+    spread = np.where(shown, values.take(codes[::step, ::step] - 1, mode="clip"), np.nan)
+    return spread, np.sort(spread[shown] if shown.any() else values[codes[~blank] - 1])
