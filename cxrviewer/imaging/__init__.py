@@ -1,6 +1,6 @@
 """File to Radiograph: decoding, the grayscale pipeline, spacing, identity and the folder scan."""
 
-from cxrviewer.imaging.errors import UnreadableImage
+from cxrviewer.imaging.errors import UnreadableImage, explained
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata, Spacing
 from cxrviewer.imaging.outcomes import Failed, Found, Outcome, PassedOver
@@ -24,6 +24,7 @@ __all__ = [
     "Voi",
     "VoiLut",
     "Window",
+    "explained",
     "read_radiograph",
     "read_tags",
     "scan",

@@ -47,6 +47,11 @@ class Metadata:
     pixel_aspect: float = 1.0  # a pixel's height over its width
     id_issuer: str = ""
     for_processing: bool = False  # raw detector data, not a finished film
+    indication: str = ""  # why the study was asked for: free text, which may name the patient
+
+    @property
+    def is_lateral(self) -> bool:
+        return self.view in ("LL", "RL", "LAT", "LATERAL")
 
     @property
     def stated_patient(self) -> Hashable:

@@ -97,7 +97,7 @@ def _open(kind: Format, stream: BinaryIO) -> Any:
 
             return AvifImageFile(stream)
         case Format.HEIC:
-            from pi_heif.as_plugin import HeifImageFile
+            from pi_heif.as_plugin import HeifImageFile  # type: ignore[import-untyped]
 
             return HeifImageFile(stream)
         case Format.BMP:

@@ -39,9 +39,6 @@ class Format(Enum):
     # Without a preamble: an early tag of group 2 or 8, in either byte order, then a VR or a short length.
     BARE_DICOM = rb"(DICM)?[\x02\x08]\0.\0([A-Z]{2}|  |.\0\0\0)|\0\x08\0.[A-Z]{2}"
     DICOM_COMMAND = rb"\0{4}\x04\0{3}..\0{4}[\0-\x03][\0\x01]"  # left in by a network receiver
-    BARE_DICOM = (
-        rb"(DICM)?[\x02\x08]\0.\0([A-Z]{2}|  |.\0\0\0)|\0\x08\0.[A-Z]{2}|\0{4}\x04\0{3}..\0{4}[\0-\x03][\0\x01]"
-    )
     OTHER = rb""
 
 

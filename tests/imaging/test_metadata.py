@@ -121,6 +121,17 @@ def test_odd_values(describe, keyword, value, field, expected):
     assert getattr(describe(**verbatim(**{keyword: value})), field) == expected
 
 
+def test_the_indication_is_the_first_reason_stated(describe):
+    request = Dataset()
+    request.ReasonForTheRequestedProcedure = "Cough"
+    assert describe(AdditionalPatientHistory="Smoker").indication == "Smoker"
+    assert describe(AdditionalPatientHistory="Smoker", RequestAttributesSequence=[request]).indication == "Cough"
+
+
+def test_a_lateral_view_is_told_from_a_frontal_one(describe):
+    assert [describe(ViewPosition=view).is_lateral for view in ("ll", "LAT", "PA", None)] == [True, True, False, False]
+
+
 def test_the_view_may_be_coded(describe):
     item = Dataset()
     item.CodeMeaning = "antero-posterior"

@@ -52,6 +52,7 @@ def describe(dataset: Dataset) -> Metadata:
         spacing=spacing,
         pixel_aspect=_pixel_aspect(dataset, spacing),
         for_processing=is_for_processing(dataset),
+        indication=_indication(dataset),
     )
 
 
@@ -107,6 +108,17 @@ def _age(stated: str, born: date | None, examined: date | None) -> float | None:
     whole_years = examined.year - born.year - ((examined.month, examined.day) < (born.month, born.day))
     years = min(max((examined - born).days / _DAYS_IN_YEAR, whole_years), whole_years + 0.999)
     return float(years) if 0 <= years <= _OLDEST_AGE else None
+
+
+def _indication(dataset: Dataset) -> str:
+    requests = [dataset, *items(dataset, "RequestAttributesSequence")]
+    reasons = [
+        text(dataset, "ReasonForStudy"),
+        *(text(request, "ReasonForTheRequestedProcedure") for request in requests),
+        text(dataset, "AdmittingDiagnosesDescription"),
+        text(dataset, "AdditionalPatientHistory"),
+    ]
+    return next(filter(None, reasons), "")
 
 
 def _coded_view(dataset: Dataset) -> str:
