@@ -98,7 +98,7 @@ def test_a_jpeg_that_really_ends_in_mid_grey_opens(read, film):
         ({"Rows": 48}, "does not match"),
         ({"Rows": 0}, "size"),
         ({"Columns": None}, "size"),
-        ({"BitsAllocated": 7}, "not supported"),
+        ({"BitsAllocated": 7, "BitsStored": None}, "not supported"),
         ({"Rows": 48, "NumberOfFrames": 2}, r"multi-frame image \(2 frames\)"),
         ({"PhotometricInterpretation": None}, "positive or a negative"),
         ({"PhotometricInterpretation": "PALETTE COLOR"}, "palette"),

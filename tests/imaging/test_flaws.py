@@ -21,6 +21,8 @@ from tests.imaging.builders import (
     difference,
     encode,
     full_window,
+    lut,
+    phantom,
     picture,
 )
 
@@ -210,6 +212,61 @@ def test_spare_bytes_after_the_last_pixel(read, film, spare):
 def test_a_wrong_width_is_refused_even_where_the_film_ends_in_black(read, film):
     with pytest.raises(UnreadableImage, match="does not match"):
         read(dicom(np.vstack([film, 0 * film]), Columns=78))
+
+
+WRONG_HEADERS = [
+    {"Rows": 160, "Columns": 192},
+    {"PixelRepresentation": 1},
+    {"BitsStored": 9, "HighBit": 8},
+    {"HighBit": 12},
+    {"BitsAllocated": 8},
+    {"SamplesPerPixel": 3},
+    {"PhotometricInterpretation": "MONOCHROME 2"},
+    {"ModalityLUTSequence": [lut(np.arange(256) * 16, 12)]},
+]
+
+
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.RLELossless], ids=["native", "rle"])
+@pytest.mark.parametrize("header", WRONG_HEADERS, ids=lambda header: next(iter(header)))
+def test_a_header_that_the_pixels_contradict(read, syntax, header):
+    film = phantom(192, 160)
+    stored = deepen(film, 12) ^ np.random.default_rng(0).integers(0, 8, film.shape, np.uint16)
+    frame = compress(stored, 12, syntax) if syntax.is_compressed else None
+    assert_is_film(read(encode(dataset(stored, 12, **full_window(12) | header), syntax, frame)), film, 1)
+
+
+@pytest.mark.parametrize("allocated", [None, 12])
+def test_the_length_of_the_pixel_data_tells_the_bits_allocated(read, film, allocated):
+    assert_is_film(read(dim(film, BitsAllocated=allocated)), film)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [{"PlanarConfiguration": 1}, {"SamplesPerPixel": 1}, {"PhotometricInterpretation": "YBR_FULL_422"}],
+    ids=str,
+)
+def test_a_gray_film_in_three_channels_under_a_wrong_header(read, film, header):
+    assert_is_film(read(dicom(np.dstack([film] * 3), **full_window(8), **header)), film)
+
+
+@pytest.mark.parametrize("length", [0, 3840, 7678])
+def test_an_understated_length_where_the_file_holds_just_the_image(read, film, length):
+    saved = with_pixel_data(film, uid.ExplicitVRLittleEndian, size(length), film.tobytes())
+    assert_is_film(read(saved), film)
+    with pytest.raises(UnreadableImage, match=r"cut short|cut off"):
+        read(saved[:-2])
+
+
+@given(seed=st.integers(0, 999), signed=st.booleans(), top=st.sampled_from([900, 2000, 4095]), noise=st.integers(0, 80))
+def test_a_sound_header_is_never_overruled(read, seed, signed, top, noise):
+    """Not by noise, nor by a border and burned-in text at the ends of the scale."""
+    rng = np.random.default_rng(seed)
+    film = phantom(*rng.integers(32, 130, 2), seed)
+    stored = np.clip(film / 255 * top + rng.normal(0, noise, film.shape), 0, 4095)
+    stored[:, :5], stored[:20, 10:30:2] = 0, 4095
+    stored = (stored - 2048 * signed).astype(np.int16 if signed else np.uint16)
+    radiograph = read(dicom(stored, 12))
+    assert np.array_equal(radiograph.values(radiograph.pixels), stored)
 
 
 def test_rle_with_a_spare_byte_in_its_segment(read, film):

@@ -8,6 +8,7 @@ from pydicom import Dataset
 
 from cxrviewer.imaging.dicom import luts, masks
 from cxrviewer.imaging.dicom.attributes import code, integer
+from cxrviewer.imaging.dicom.contradictions import reinterpreted
 from cxrviewer.imaging.dicom.description import describe
 from cxrviewer.imaging.dicom.header import Header
 from cxrviewer.imaging.dicom.kinds import check_image, windows_stored_values
@@ -24,8 +25,9 @@ def read_image(header: Header) -> StoredImage:
     """The image as it was meant, with the literal reading beside it where the two may differ."""
     check_image(header)
     assert header.pixel_element is not None
-    dataset, layout = header.dataset, Layout.of(header.dataset)
-    decoded = decode_pixels(header, header.pixel_element, layout)
+    dataset, element = header.dataset, header.pixel_element
+    layout = Layout.of(dataset, None if element.has_undefined_length else element.length)
+    decoded = decode_pixels(header, element, layout)
     literal = _literal_image(dataset, decoded, layout)
     if not literal.samples.any():
         raise UnreadableImage("The image is blank: every pixel is zero.")
@@ -57,12 +59,16 @@ def _literal_image(dataset: Dataset, decoded: Decoded, layout: Layout) -> Stored
 
 
 def _meant_image(image: StoredImage, dataset: Dataset, decoded: Decoded, layout: Layout) -> StoredImage:
+    meant_cells, meant_layout = reinterpreted(decoded, layout)
+    if meant_cells is not decoded or meant_layout is not layout:
+        decoded, layout = meant_cells, meant_layout
+        image = _literal_image(dataset, decoded, layout)
     if decoded.cells.ndim == 3:
         if not decoded.is_ybr and (decoded.is_subsampled or _has_neutral_chroma(decoded)):
             image = replace(image, samples=decoded.samples(layout.signed)[..., 0])
         if layout.photometric == "MONOCHROME1":
             image = replace(image, inverted=True)
-    if windows_stored_values(dataset):
+    if windows_stored_values(dataset) or ("ModalityLUTSequence" in dataset and _clips_most_values(image)):
         presets: tuple[Voi, ...] = (*luts.voi_luts(dataset, layout.signed), *luts.windows(dataset))
         image = replace(image, to_modality=np.asarray, stated_presets=presets)
     if image.metadata.for_processing:
@@ -81,6 +87,12 @@ def _gray(dataset: Dataset, decoded: Decoded, layout: Layout) -> Samples:
     if samples.ndim == 3:
         return samples[..., 0] if decoded.is_ybr else luma(samples)
     return luts.palette_to_gray(dataset, samples, layout) if layout.photometric == "PALETTE COLOR" else samples
+
+
+def _clips_most_values(image: StoredImage) -> bool:
+    """As a Modality LUT does that was written for other pixels. No window could bring them back."""
+    values = image.to_modality(np.unique(image.samples[::8, ::8]).astype(float))
+    return bool(np.count_nonzero((values == values.min()) | (values == values.max())) - 2 > values.size / 2)
 
 
 def _has_neutral_chroma(decoded: Decoded) -> bool:

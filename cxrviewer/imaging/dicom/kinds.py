@@ -55,7 +55,7 @@ def check_image(header: Header) -> None:
     dataset, element = header.dataset, header.pixel_element
     if reason := _why_not_an_image(header):
         raise UnreadableImage(reason)
-    if element is None or element.length == 0:
+    if element is None or (element.length == 0 and header.bytes_left != Layout.of(dataset).byte_count):
         raise UnreadableImage("The file has a DICOM header but no pixel data: the image is missing or cut off.")
     columns, rows = integer(dataset, "Columns") or 0, integer(dataset, "Rows") or 0
     if (columns and rows) or not element.has_undefined_length:  # a compressed image knows its own size

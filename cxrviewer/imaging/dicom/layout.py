@@ -1,10 +1,12 @@
 """How a header says that its pixels are arranged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydicom import Dataset
 
 from cxrviewer.imaging.dicom.attributes import code, integer
+
+_MAX_PADDING_BYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,19 @@ class Layout:
     photometric: str
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Layout:
-        allocated = integer(dataset, "BitsAllocated") or 0
+    def of(cls, dataset: Dataset, length: int | None = None) -> Layout:
+        """Where the attributes contradict each other, the `length` of the uncompressed pixel data may settle it."""
+        stated = cls._stated(dataset, integer(dataset, "BitsAllocated") or 0)
+        if length is None or stated.fits(length):
+            return stated
+        by_bits_stored = cls._stated(dataset, -(-(integer(dataset, "BitsStored") or 0) // 8) * 8)
+        channels = 3 if stated.photometric.startswith(("RGB", "YBR")) else 1
+        photometric = stated.photometric.removesuffix("_422")
+        others = (replace(each, channels=channels, photometric=photometric) for each in (stated, by_bits_stored))
+        return next((other for other in others if other.is_supported and other.fits(length)), stated)
+
+    @classmethod
+    def _stated(cls, dataset: Dataset, allocated: int) -> Layout:
         channels = integer(dataset, "SamplesPerPixel") or 1
         stored = integer(dataset, "BitsStored") or 0
         stored = stored if 0 < stored <= allocated else allocated
@@ -37,7 +50,7 @@ class Layout:
             low_bit=low_bit if 0 <= low_bit <= allocated - stored else 0,
             signed=integer(dataset, "PixelRepresentation") == 1,
             planar=integer(dataset, "PlanarConfiguration") == 1,
-            photometric=code(dataset, "PhotometricInterpretation"),
+            photometric=code(dataset, "PhotometricInterpretation").replace("MONOCHROME ", "MONOCHROME"),
         )
 
     @property
@@ -52,3 +65,7 @@ class Layout:
     def byte_count(self) -> int:
         """The size of the uncompressed image."""
         return -(-self.rows * self.columns * (2 if self.has_half_chroma else self.channels) * self.allocated // 8)
+
+    def fits(self, length: int) -> bool:
+        """Whether this is the length of the uncompressed image, with no more padding than is usual."""
+        return 0 <= length - self.byte_count <= min(_MAX_PADDING_BYTES, self.rows * self.allocated // 8 + 1)

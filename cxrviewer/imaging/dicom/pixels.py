@@ -33,7 +33,6 @@ _EXACT_BIT_SYNTAXES = {uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless
 _CODESTREAM_START = re.compile(rb"\xff\xd8\xff|\xff\x4f\xff\x51|\0\0\0\x0cjP  ")
 _RLE_START = re.compile(rb"[\x01-\x0f]\0\0\0\x40\0\0\0")
 _ITEM, _SEQUENCE_END = b"\xfe\xff\0\xe0", b"\xfe\xff\xdd\xe0\0\0\0\0"
-_MAX_PADDING_BYTES = 1024
 # A stream that contradicts its header may be the damaged party, so it is believed only for a size that a film has.
 _MOST_UNSTATED_PIXELS, _MOST_UNSTATED_PIXELS_PER_BYTE = 40_000_000, 200
 
@@ -65,12 +64,13 @@ class Decoded:
 def decode_pixels(header: Header, element: ElementHeader, layout: Layout) -> Decoded:
     """The one frame, or a refusal where any of it is missing."""
     is_ybr = layout.photometric.startswith("YBR")
-    data = header.stream.read(min(element.length, header.bytes_left))
-    is_native = not element.has_undefined_length and _fits(len(data), layout)
+    is_understated = element.length < header.bytes_left == layout.byte_count
+    data = header.stream.read(header.bytes_left if is_understated else min(element.length, header.bytes_left))
+    is_native = not element.has_undefined_length and layout.fits(len(data))
     with explained(DAMAGED_PIXELS):
         if not is_native and data.startswith(_ITEM):
             data = _joined_fragments(data)
-            if header.syntax in _CODESTREAM_SYNTAXES and not _RLE_START.match(data) and not _fits(len(data), layout):
+            if header.syntax in _CODESTREAM_SYNTAXES and not _RLE_START.match(data) and not layout.fits(len(data)):
                 return _decode_codestream(parse_codestream(data), header.syntax, layout)
         if not is_native and _CODESTREAM_START.match(data):
             return _decode_codestream(parse_codestream(data), header.syntax, layout)
@@ -81,14 +81,9 @@ def decode_pixels(header: Header, element: ElementHeader, layout: Layout) -> Dec
             return Decoded(_rle_cells(data, layout), layout.stored, layout.low_bit, is_ybr)
     if element.has_undefined_length:
         data = data.removesuffix(_SEQUENCE_END)
-        _check_uncompressed(header.syntax, _fits(len(data), layout))
+        _check_uncompressed(header.syntax, layout.fits(len(data)))
     little_endian = header.dataset.original_encoding[1] is not False
     return Decoded(_native_cells(data, element, layout, little_endian), layout.stored, layout.low_bit, is_ybr)
-
-
-def _fits(length: int, layout: Layout) -> bool:
-    """Whether this is the length of the uncompressed image, with no more padding than is usual."""
-    return 0 <= length - layout.byte_count <= min(_MAX_PADDING_BYTES, layout.rows * layout.allocated // 8 + 1)
 
 
 def _check_uncompressed(syntax: uid.UID, has_uncompressed_length: bool) -> None:
@@ -123,7 +118,7 @@ def _native_cells(data: bytes, element: ElementHeader, layout: Layout, little_en
     image = memoryview(data)[: layout.byte_count + layout.byte_count % 2]
     cells, _ = decoder.as_array(image, index=0, raw=True, **options)
     cells = cells.astype(cells.dtype.newbyteorder("="), copy=False)
-    if not _fits(len(data), layout):
+    if not layout.fits(len(data)):
         _check_spare_bytes(data[layout.byte_count :], cells, layout)
     return cells
 
@@ -160,10 +155,10 @@ def _joined_fragments(encapsulated: bytes) -> bytes:
 
 
 def _rle_cells(frame: bytes, layout: Layout) -> Samples:
-    """PS3.5 G: a segment for each byte of each channel, whatever Planar Configuration says."""
+    """PS3.5 G: a segment for each byte of each channel, whatever the header says of them."""
     count, *starts = struct.unpack_from("<16I", frame)
-    size, cell_bytes = layout.rows * layout.columns, layout.allocated // 8
-    if count != layout.channels * cell_bytes:
+    size, channels = layout.rows * layout.columns, 1 if count % 3 else 3
+    if (cell_bytes := count // channels) not in (1, 2, 4, 8):
         raise UnreadableImage(_MISMATCH)
     segments = []
     for start, end in pairwise([*starts[:count], len(frame)]):
@@ -177,8 +172,8 @@ def _rle_cells(frame: bytes, layout: Layout) -> Samples:
         np.stack(segments[first : first + cell_bytes][::-1], axis=-1).view(f"<u{cell_bytes}")
         for first in range(0, count, cell_bytes)
     ]
-    cells = planes[0] if layout.channels == 1 else np.hstack(planes)
-    return cells.reshape((layout.rows, layout.columns, 3)[: 2 + (layout.channels == 3)])
+    cells = planes[0] if channels == 1 else np.hstack(planes)
+    return cells.reshape((layout.rows, layout.columns, 3)[: 2 + (channels == 3)])
 
 
 def _decode_codestream(stream: Codestream, syntax: uid.UID, layout: Layout) -> Decoded:
