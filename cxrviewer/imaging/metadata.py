@@ -5,6 +5,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import date, time
 
+DAYS_IN_YEAR = 365.25
+YEARS_PER_UNIT = {"D": 1 / DAYS_IN_YEAR, "W": 7 / DAYS_IN_YEAR, "M": 1 / 12, "Y": 1.0}  # of an age, PS3.5 6.2
+OLDEST_AGE = 130
 # What anonymisers and operators put in place of an ID or a name, for many patients alike.
 _PLACEHOLDER = re.compile(
     r"(anon(ym[a-z]*+)?|unknown|none|null|n/?a|no|removed|redacted|de-?identified|test|temp|emergency|trauma"

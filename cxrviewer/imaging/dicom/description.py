@@ -8,11 +8,8 @@ from pydicom import Dataset
 
 from cxrviewer.imaging.dicom.attributes import code, integer, items, numbers, text, texts
 from cxrviewer.imaging.dicom.kinds import PROJECTION_MODALITIES, is_for_processing
-from cxrviewer.imaging.metadata import Metadata, Spacing
+from cxrviewer.imaging.metadata import DAYS_IN_YEAR, OLDEST_AGE, YEARS_PER_UNIT, Metadata, Spacing
 
-_DAYS_IN_YEAR = 365.25
-_YEARS_PER_UNIT = {"D": 1 / _DAYS_IN_YEAR, "W": 7 / _DAYS_IN_YEAR, "M": 1 / 12, "Y": 1, "": 1}
-_OLDEST_AGE = 130
 _MOST_OBLONG_PIXEL = 10
 _SPACING_RANGE_MM = (0.001, 100)
 # PS3.16 CID 4010: each view's meaning, its SNOMED CT code, and the SNOMED-RT codes of earlier editions.
@@ -99,15 +96,15 @@ def _time(value: str) -> time | None:
 def _age(stated: str, born: date | None, examined: date | None) -> float | None:
     """The stated age comes first, because anonymisers keep it while they falsify dates. Zero means unknown."""
     parts = re.fullmatch(r"(\d{1,3}) ?([DWMY]?)", stated)
-    years = int(parts[1]) * _YEARS_PER_UNIT[parts[2]] if parts else 0
-    if 0 < years <= _OLDEST_AGE:
+    years = int(parts[1]) * YEARS_PER_UNIT[parts[2] or "Y"] if parts else 0
+    if 0 < years <= OLDEST_AGE:
         return float(years)
     if born is None or examined is None:
         return None
     # Counted from the last birthday, so that the whole years are right on the day itself.
     whole_years = examined.year - born.year - ((examined.month, examined.day) < (born.month, born.day))
-    years = min(max((examined - born).days / _DAYS_IN_YEAR, whole_years), whole_years + 0.999)
-    return float(years) if 0 <= years <= _OLDEST_AGE else None
+    years = min(max((examined - born).days / DAYS_IN_YEAR, whole_years), whole_years + 0.999)
+    return float(years) if 0 <= years <= OLDEST_AGE else None
 
 
 def _indication(dataset: Dataset) -> str:
