@@ -16,3 +16,4 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def add_report_options(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     parser.add_argument("--session", metavar="NAME", help="include this session's reads")
+    parser.add_argument("--appendix", action="store_true", help="add the model's flags to a read")

@@ -28,11 +28,16 @@ def run(options: argparse.Namespace) -> int:
 def _add_set_up(action: Callable[..., argparse.ArgumentParser]) -> None:
     add = action("add", "List a node, or change the one of that name.")
     add.add_argument("name", metavar="NAME")
-    add.add_argument("--host", required=True)
-    add.add_argument("--port", type=int, required=True)
-    add.add_argument("--title", required=True, help="the node's AE title")
-    add.add_argument("--retrieve", choices=("get", "move"), default="get", help="by C-GET (the default) or C-MOVE")
-    add.add_argument("--tls", action="store_true")
+    where = add.add_mutually_exclusive_group(required=True)
+    where.add_argument("--host", help="of a DIMSE node, with --port and --title")
+    where.add_argument("--url", help="of a DICOMweb node, such as https://pacs.example.org/dicom-web")
+    add.add_argument("--port", type=int, help="104 if not given")
+    add.add_argument("--title", help="the node's AE title")
+    add.add_argument("--retrieve", choices=("get", "move"), help="by C-GET (the default) or C-MOVE")
+    add.add_argument("--tls", action="store_true", default=None)
+    add.add_argument("--auth", choices=("basic", "bearer"), help="the secret is asked for, or read from standard input")
+    add.add_argument("--user", help="for basic authentication")
+    add.add_argument("--connections", type=int, metavar="N", help="the most that a retrieval opens; 3 if not given")
 
     action("remove", "Take a node off the list.").add_argument("name", metavar="NAME")
     action("show", "Print the nodes and this computer's settings.")
@@ -47,6 +52,8 @@ def _add_set_up(action: Callable[..., argparse.ArgumentParser]) -> None:
     local.add_argument("--certificate", metavar="FILE", help="this computer's PEM certificate")
     local.add_argument("--key", metavar="FILE", help="its private key")
     local.add_argument("--timeout", type=int, metavar="SECONDS", help="how long a node may stay silent")
+    local.add_argument("--send-on-signing", metavar="NODE", help="file each report there when it is signed")
+    local.add_argument("--no-send-on-signing", dest="send_on_signing", action="store_const", const="")
 
 
 def _add_transfers(action: Callable[..., argparse.ArgumentParser]) -> None:
@@ -55,6 +62,8 @@ def _add_transfers(action: Callable[..., argparse.ArgumentParser]) -> None:
     out.add_argument("--out", type=Path, required=True, metavar="DIR")
     search.add_argument("--name", default="", help="parts of the patient's name, family name first")
     search.add_argument("--id", default="", help="the whole patient ID")
+    search.add_argument("--accession", default="", help="the whole accession number")
+    search.add_argument("--list", choices=("today", "yesterday", "week"), help="the chest films of those days")
     search.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD")
     search.add_argument("--until", type=date.fromisoformat, metavar="YYYY-MM-DD")
     search.add_argument("--modality", nargs="+", default=[], type=str.upper, metavar="CODE", help="such as CR DX")
@@ -69,6 +78,12 @@ def _add_transfers(action: Callable[..., argparse.ArgumentParser]) -> None:
     add_report_options(send)
     send.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=PATHS_HELP)
     send.add_argument(
-        "--as", dest="kinds", action="append", choices=("sr", "sc", "gsps"), help="repeatable; all if not given"
+        "--as",
+        dest="kinds",
+        action="append",
+        choices=("sr", "sc", "gsps", "epdf"),
+        help="repeatable; all but epdf if not given",
     )
     action("receive", "Take in what the listed nodes push, until interrupted.", out)
+    outbox = action("outbox", "List the signed reports that the archive does not have yet.")
+    outbox.add_argument("--send", action="store_true", help="try to send them first")

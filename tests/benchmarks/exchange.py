@@ -1,70 +1,58 @@
-"""Times each export of a 9-megapixel film, and a retrieval from Orthanc against DCMTK's getscu.
+"""Times fetching studies from Orthanc, by C-GET and by DICOMweb, against DCMTK's getscu.
 
 python -m tests.benchmarks.exchange [--studies 100] [--side 2000] [--repeats 3]
+
+Each is a whole command, start-up included. The archive runs on the same computer and is not in the CPU time.
 """
 
 import argparse
 import os
+import resource
 import shutil
 import statistics
 import subprocess
-import sysconfig
+import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 from pydicom import dcmread, uid
 
-from cxrviewer.exchange.archives.inbox import Inbox
-from cxrviewer.exchange.archives.retrieve import retrieve
-from cxrviewer.exchange.exporting import export
-from tests.exchange import archives, reports
+from tests.archives import servers
+from tests.exchange import reports
 
-# pynetdicom installs a getscu of its own beside the interpreter.
-GETSCU = shutil.which("getscu", path=os.pathsep.join(set(os.get_exec_path()) - {sysconfig.get_path("scripts")}))
+CXRVIEWER = [sys.executable, "-m", "cxrviewer", "pacs"]
 
 
-def seconds(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+def measure(command, environment):
+    """Seconds on the clock, and of CPU time."""
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL)
+    clock, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return clock, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def time_exports(folder, repeats):
-    report = reports.report_of(reports.save_film(folder / "large.dcm", (3000, 3000)))
-    print("Export of an open 3000 x 3000 film: the first, which loads its libraries, then the median")
-    for kind in ("pdf", "sr", "sc", "gsps", "text"):
-        first, *others = (seconds(partial(export, report, [kind], folder, True)) for _ in range(repeats + 1))
-        print(f"  {kind:5}{first:7.2f} s{statistics.median(others):7.2f} s")
+def fill(ways, folder, count, side):
+    film = dcmread(reports.save_film(folder / "film.dcm", (side, side)))
+    studies = [uid.generate_uid() for _ in range(count)]
+    for study in studies:
+        film.StudyInstanceUID, film.SOPInstanceUID = study, uid.generate_uid()
+        assert list(servers.archive_of(ways["web"]).store([film])) == [None]
+    return studies
 
 
-def time_retrieval(folder, count, side, repeats):
-    (folder / "archive").mkdir()
-    with archives.orthanc(folder / "archive") as settings:
-        node, film = settings.node(), dcmread(reports.save_film(folder / "film.dcm", (side, side)))
-        studies = [uid.generate_uid() for _ in range(count)]
-        for study in studies:
-            film.StudyInstanceUID, film.SOPInstanceUID = study, uid.generate_uid()
-            assert archives.push([film], node.port, node.title) == [0]
-
-        out = folder / "out"
-        getscu = [GETSCU, "-S", "-aet", settings.title, "-aec", node.title, "-od", out, node.host]
-        getscu += [str(node.port), "-k", "QueryRetrieveLevel=STUDY", "-k", "StudyInstanceUID=" + "\\".join(studies)]
-        ways = {
-            "cxrviewer": lambda: retrieve(archives.link_to(settings), studies, Inbox(lambda: out, id, print)),
-            "getscu": partial(subprocess.run, getscu, check=True),
-        }
-        times = {name: [] for name in ways}
-        for _ in range(repeats):
-            for name, way in ways.items():
-                out.mkdir()
-                times[name].append(seconds(way))
-                assert sum(path.is_file() for path in out.rglob("*")) == count
-                shutil.rmtree(out)
-    ours, theirs = map(statistics.median, times.values())
-    print(f"C-GET of {count} studies, each one {side} x {side} film, over one association: the median")
-    print(f"  cxrviewer {ours:.2f} s, getscu {theirs:.2f} s, ratio {ours / theirs:.2f}")
+def commands(ways, studies, out, environment):
+    node = ways["get"].node()
+    dimse = ["--host", node.host, "--port", str(node.port), "--title", node.title]
+    for name, where in {"dimse": dimse, "web": ["--url", ways["web"].node().url]}.items():
+        subprocess.run([*CXRVIEWER, "add", name, *where], check=True, env=environment)
+    getscu = [servers.dcmtk_tool("getscu"), "-S", "-aet", ways["get"].title, "-aec", node.title, "-od", out, node.host]
+    getscu += [str(node.port), "-k", "QueryRetrieveLevel=STUDY", "-k", "StudyInstanceUID=" + "\\".join(studies)]
+    return {
+        "getscu": getscu,
+        "C-GET": [*CXRVIEWER, "retrieve", "--node", "dimse", "--out", out, *studies],
+        "DICOMweb": [*CXRVIEWER, "retrieve", "--node", "web", "--out", out, *studies],
+    }
 
 
 def main():
@@ -73,12 +61,23 @@ def main():
     parser.add_argument("--side", type=int, default=2000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        time_exports(Path(folder), options.repeats)
-        if archives.ORTHANC and GETSCU:
-            time_retrieval(Path(folder), options.studies, options.side, options.repeats)
-        else:
-            print("The retrieval is not timed: it needs Orthanc and DCMTK.")
+    if not (servers.HAS_ORTHANC and servers.DCMQRSCP and sys.platform == "linux"):
+        sys.exit("This needs Linux, DCMTK, and Orthanc with its DICOMweb plug-in.")
+    with tempfile.TemporaryDirectory() as name, servers.orthanc(Path(name), AuthenticationEnabled=False) as ways:
+        folder, out = Path(name), Path(name) / "out"
+        environment = os.environ | {"XDG_DATA_HOME": str(folder / "data")}
+        contenders = commands(ways, fill(ways, folder, options.studies, options.side), out, environment)
+        times = {way: [] for way in contenders}
+        for _ in range(options.repeats):
+            for way, command in contenders.items():
+                out.mkdir()
+                times[way].append(measure(command, environment))
+                assert sum(path.is_file() for path in out.rglob("*")) == options.studies
+                shutil.rmtree(out)
+    medians = {way: list(map(statistics.median, zip(*runs, strict=True))) for way, runs in times.items()}
+    print(f"{options.studies} studies, each one {options.side} x {options.side} film: the median of {options.repeats}")
+    for way, (clock, cpu) in medians.items():
+        print(f"  {way:9}{clock:7.2f} s, CPU {cpu:6.2f} s, {medians['getscu'][0] / clock:5.2f} times getscu's speed")
 
 
 if __name__ == "__main__":

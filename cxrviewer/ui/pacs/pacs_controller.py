@@ -4,32 +4,42 @@ from functools import cached_property, partial
 
 from PySide6.QtWidgets import QInputDialog, QWidget
 
-from cxrviewer.exchange.archives.association import Association
-from cxrviewer.exchange.archives.query import Matches, find_priors
+from cxrviewer.exchange.archives.archive import Cancellation
+from cxrviewer.exchange.archives.connecting import open_archive
+from cxrviewer.exchange.archives.priors import Priors, fetch_priors
 from cxrviewer.exchange.archives.settings import Node, Settings
 from cxrviewer.exchange.report.content import Report
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.worker import Worker
 from cxrviewer.ui.pacs.query_dialog import QueryDialog
 from cxrviewer.ui.pacs.received_studies import ReceivedStudies
+from cxrviewer.ui.pacs.report_sender import ReportSender
 from cxrviewer.ui.pacs.setup_dialog import SetUpDialog
 
 
 class PacsController:
+    """Each protocol's library is imported on a worker's thread, when it is first needed."""
+
     def __init__(self, window: QWidget, viewer: ViewerModel) -> None:
-        self._window, self._viewer = window, viewer
+        self._window, self._viewer, self._messages = window, viewer, viewer.messages
         self._worker = Worker("pacs", viewer.post, threads=3)
-        self.intake = ReceivedStudies(window, viewer)
+        self._received = self.intake = ReceivedStudies(window, viewer)
+        self._reports = ReportSender(window, viewer)
 
     @property
     def _settings(self) -> Settings:
         return Settings.among(self._viewer.preferences.values)
 
     @cached_property
-    def _finder(self) -> QueryDialog:
-        return QueryDialog(
-            self._window, self._worker, self.intake, self._viewer.messages.say, self._viewer.messages.alarm
-        )
+    def _query_dialog(self) -> QueryDialog:
+        return QueryDialog(self._window, self._worker, self._received, self._messages)
+
+    def start(self) -> None:
+        """Take up what the settings ask for: the receiver, and the reports that still wait."""
+        if self._settings.receive:
+            self._received.listen(self._settings)
+            self._received.list_earlier()
+        self._reports.deliver(failed_too=True)
 
     def is_set_up(self) -> bool:
         """If not, the set-up opens."""
@@ -44,47 +54,48 @@ class PacsController:
 
     def query(self) -> None:
         if self.is_set_up():
-            self._finder.present(self._settings, self._viewer.display.hide_identity)
+            self._query_dialog.present(self._settings, self._viewer.display.hide_identity)
 
     def fetch_priors(self) -> None:
         study = self._viewer.selection.study
         if study is None or not self.is_set_up() or (node := self._choose_node()) is None:
             return
-        settings, say, trouble = self._settings, self._viewer.messages.say, self._viewer.messages.alarm
 
-        def found(priors: Matches) -> None:
-            if studies := [prior.study_uid for prior in priors.studies]:
-                say("Fetching priors…")
-                outcome = f"Earlier studies now on the worklist: {len(studies)}. {priors.remark}"
-                self.intake.fetch(settings, node, studies, partial(say, outcome), trouble)
-            else:
-                say(f"{node.name} has no earlier radiograph that is certainly this patient's. {priors.remark}")
+        def fetched(priors: Priors) -> None:
+            nothing = f"{node.name} has no earlier radiograph that is certainly this patient's."
+            outcome = f"Earlier studies now on the worklist: {priors.count}." if priors.count else nothing
+            self._messages.say(f"{outcome} {priors.remark}".strip())
 
-        say(f"Asking {node.name} for priors…")
-        self._worker.run(
-            partial(find_priors, self._worker.cancel_on_close(Association(settings, node)), study.metadata),
-            found,
-            trouble,
-        )
+        self._messages.say(f"Asking {node.name} for priors…")
+        work = partial(fetch_priors, film=study.metadata, inbox=self._received.inbox)
+        self._received.fetch(self._settings, node, work, fetched, self._messages.alarm)
 
     def send(self, report: Report, kinds: list[str], node: str) -> None:
-        link = self._worker.cancel_on_close(Association(self._settings, self._settings.node(node)))
+        """Send the results of the film on screen."""
+        settings, cancelled = self._settings, self._worker.cancel_on_close(Cancellation())
+        session, study = self._viewer.sessions.current.id, self._viewer.selection.study
 
         def work() -> str:
             from cxrviewer.exchange.archives.send import send  # highdicom is too slow to import on the UI thread
 
-            return send(link, report, kinds)
+            return send(open_archive(settings, settings.node(node), cancelled), report, kinds)
 
-        self._viewer.messages.say(f"Sending to {node}…")
-        self._worker.run(work, self._viewer.messages.say, self._viewer.messages.alarm)
+        def sent(outcome: str) -> None:
+            self._messages.say(outcome)
+            if study:
+                self._reports.note_sent(session, study.key, report, kinds)
+
+        self._messages.say(f"Sending to {node}…")
+        self._worker.run(work, sent, self._messages.alarm)
 
     def close(self) -> None:
-        self._worker.close()
-        self.intake.close()
+        for part in (self._worker, self._received, self._reports):
+            part.close()
 
     def _save(self, settings: Settings) -> None:
         self._viewer.preferences.update(**settings.as_preference())
-        self.intake.listen(settings)
+        self._received.listen(settings)
+        self._reports.deliver(failed_too=True)
 
     def _choose_node(self) -> Node | None:
         names = [node.name for node in self._settings.nodes]

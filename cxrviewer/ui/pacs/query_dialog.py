@@ -1,15 +1,18 @@
 """Finding studies in a PACS and fetching them. A retrieval goes on when the dialog is closed."""
 
-from collections.abc import Callable
 from datetime import date
 from functools import partial
 
 from PySide6.QtCore import QDate
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDateEdit, QLineEdit, QWidget
 
-from cxrviewer.exchange.archives.association import Association
-from cxrviewer.exchange.archives.query import COLUMNS, RADIOGRAPHS, Matches, Query, columns, find
-from cxrviewer.exchange.archives.settings import PacsError, Settings
+from cxrviewer.errors import UserError
+from cxrviewer.exchange.archives.archive import Archive, Cancellation
+from cxrviewer.exchange.archives.connecting import open_archive
+from cxrviewer.exchange.archives.query import CHEST_LISTS, COLUMNS, RADIOGRAPHS, Matches, Query, columns, find
+from cxrviewer.exchange.archives.retrieval import Retrieval
+from cxrviewer.exchange.archives.settings import Node, Settings
+from cxrviewer.review.state.messages import Messages
 from cxrviewer.review.worker import Worker
 from cxrviewer.ui.dialogs.fields import list_nodes, row
 from cxrviewer.ui.pacs.received_studies import ReceivedStudies
@@ -20,32 +23,30 @@ MODALITIES = {"CR and DX": RADIOGRAPHS, "CR": ("CR",), "DX": ("DX",), "Any modal
 
 
 class QueryDialog(Sheet):
-    def __init__(
-        self,
-        parent: QWidget,
-        worker: Worker,
-        intake: ReceivedStudies,
-        say: Callable[[str], object],
-        alarm: Callable[[Exception], object],
-    ) -> None:
-        self._worker, self._intake, self._say, self._alarm = worker, intake, say, alarm
+    """One search or retrieval at a time."""
+
+    def __init__(self, parent: QWidget, worker: Worker, received: ReceivedStudies, messages: Messages) -> None:
+        self._worker, self._received, self._messages = worker, received, messages
         self._settings, self._hide_identity, self._matches = Settings(), False, Matches([])
-        self._link: Association | None = None
+        self._running: Cancellation | None = None
         self.node, self.modality = QComboBox(), QComboBox()
         self.modality.addItems(list(MODALITIES))
-        self.name, self.patient_id = QLineEdit(placeholderText="Name"), QLineEdit(placeholderText="Patient ID")
+        self.name, self.patient_id, self.accession = (
+            QLineEdit(placeholderText=text) for text in ("Name", "Patient ID", "Accession number")
+        )
         self.dated = QCheckBox("&Taken from")
         self.since, self.until = _date_field(), _date_field()
-        self.finder = button("&Find", self.search)
+        self.find_button = button("&Find", self.search)
+        self.lists = {name: button(title, partial(self.show_list, name)) for name, (title, *_) in CHEST_LISTS.items()}
         self.table, self.status = TextTable(COLUMNS), plain_label()
         self.table.setSelectionMode(TextTable.SelectionMode.ExtendedSelection)
-        who = row(self.name, self.patient_id, self.finder)
+        lists = row(*self.lists.values(), None, plain_label("Archive", wrap=False), self.node)
+        who = row(self.name, self.patient_id, self.accession)
         dates = (self.dated, self.since, plain_label("to", wrap=False), self.until)
-        what = row(*dates, self.modality, plain_label("in", wrap=False), self.node)
-        what.layout().addStretch()  # type: ignore[union-attr]
-        super().__init__(parent, "Find studies", (900, 520), who, what, self.table, self.status)
-        self.fetcher, self.stopper = self.offer("&Retrieve", self.fetch), self.offer("&Stop", self.stop)
-        self.finder.setDefault(True)
+        what = row(*dates, self.modality, None, self.find_button)
+        super().__init__(parent, "Find studies", (900, 520), lists, who, what, self.table, self.status)
+        self.retrieve_button, self.stop_button = self.offer("&Retrieve", self.fetch), self.offer("&Stop", self.stop)
+        self.find_button.setDefault(True)
         self.table.doubleClicked.connect(self.fetch)
         self.table.itemSelectionChanged.connect(self._refresh)
         self.dated.toggled.connect(self._refresh)
@@ -56,77 +57,93 @@ class QueryDialog(Sheet):
             self._settings = settings
             list_nodes(self.node, settings)
         self._hide_identity = hide_identity
-        for field in (self.name, self.patient_id):
+        for field in (self.name, self.patient_id, self.accession):
             field.setEchoMode(QLineEdit.EchoMode.Password if hide_identity else QLineEdit.EchoMode.Normal)
         self._show(self._matches)
         self.name.setFocus()
         self.open()
 
     def search(self) -> None:
-        if self._link:
-            return
         since, until = (
             date.fromisoformat(field.date().toString(ISO_DATE)) if self.dated.isChecked() else None
             for field in (self.since, self.until)
         )
-        self._show(Matches([]))
+        modalities = MODALITIES[self.modality.currentText()]
         try:
-            query = Query(
-                self.name.text(), self.patient_id.text(), since, until, MODALITIES[self.modality.currentText()]
-            )
-        except PacsError as error:
-            return self._failed(error)
-        link = self._worker.cancel_on_close(Association(self._settings, self._settings.node(self.node.currentText())))
-        self._set_state(link, "Searching…")
-        self._worker.run(partial(find, link, query), self._found, self._failed)
+            self._find(Query(self.name.text(), self.patient_id.text(), since, until, modalities, self.accession.text()))
+        except UserError as error:
+            self._show(Matches([]))
+            self._failed(error)
+
+    def show_list(self, name: str) -> None:
+        """One of the CHEST_LISTS, of all patients."""
+        for field in (self.name, self.patient_id, self.accession):
+            field.clear()
+        self.dated.setChecked(False)
+        self._find(Query().within_list(name, date.today()))
 
     def fetch(self) -> None:
         rows = sorted(index.row() for index in self.table.selectionModel().selectedRows())
         studies = [self._matches.studies[number].study_uid for number in rows]
-        if self._link or not studies:
+        if self._running or not studies:
             return
 
         def progress(done: int) -> None:
             self.status.setText(f"Retrieving: {done} of {len(studies)}. This goes on if you close the dialog.")
 
-        node, done = self._settings.node(self.node.currentText()), partial(self._fetched, len(studies))
-        self._set_state(self._intake.fetch(self._settings, node, studies, done, self._failed, progress), "")
+        def work(archive: Archive) -> int:
+            retrieval = Retrieval(studies, self._received.inbox, lambda n: self._received.post(partial(progress, n)))
+            retrieval.run(archive.fetch)
+            return len(retrieval.studies)
+
+        self._set_state(self._received.fetch(self._settings, self._node(), work, self._fetched, self._failed), "")
         progress(0)
 
     def stop(self) -> None:
-        if self._link:
-            self._link.cancel()
+        if self._running:
+            self._running.cancel()
+
+    def _node(self) -> Node:
+        return self._settings.node(self.node.currentText())
+
+    def _find(self, query: Query) -> None:
+        if self._running:
+            return
+        settings, node, cancelled = self._settings, self._node(), self._worker.cancel_on_close(Cancellation())
+        self._show(Matches([]))
+        self._set_state(cancelled, "Searching…")
+        self._worker.run(lambda: find(open_archive(settings, node, cancelled), query), self._found, self._failed)
 
     def _found(self, matches: Matches) -> None:
         self._show(matches)
-        self._set_state(None, matches.remark or f"Studies found: {len(matches.studies)}.")
+        self._set_state(None, f"Studies found: {len(matches.studies)}. {matches.remark}".strip())
 
     def _fetched(self, count: int) -> None:
         self._set_state(None, f"Studies retrieved: {count}. Their radiographs are on the worklist.")
         if not self.isVisible():
-            self._say(self.status.text())
+            self._messages.say(self.status.text())
 
     def _failed(self, error: Exception) -> None:
         self._set_state(None, str(error))
         if not self.isVisible():
-            self._alarm(error)
+            self._messages.alarm(error)
 
     def _show(self, matches: Matches) -> None:
         self._matches = matches
         self.table.fill(columns(study, not self._hide_identity) for study in matches.studies)
         self._refresh()
 
-    def _set_state(self, link: Association | None, status: str) -> None:
-        self._link = link
+    def _set_state(self, running: Cancellation | None, status: str) -> None:
+        self._running = running
         self.status.setText(status)
         self._refresh()
 
     def _refresh(self) -> None:
-        idle = self._link is None
-        self.node.setEnabled(idle)
-        self.finder.setEnabled(idle)
-        self.fetcher.setEnabled(idle and bool(self.table.selectedItems()))
-        self.stopper.setEnabled(not idle)
+        is_idle = self._running is None
+        for part in (self.node, self.find_button, *self.lists.values()):
+            part.setEnabled(is_idle)
+        self.retrieve_button.setEnabled(is_idle and bool(self.table.selectedItems()))
+        self.stop_button.setEnabled(not is_idle)
         for field in (self.since, self.until):
             field.setEnabled(self.dated.isChecked())
 

@@ -1,48 +1,35 @@
-"""What calling and being called have in common: the application entity, its sockets and TLS."""
+"""What calling and being called have in common: the application entity, its sockets, and taking a C-STORE."""
 
 import logging
 import socket
 import ssl
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
-from pydicom import uid
 from pynetdicom import AE, _config
 from pynetdicom.association import Association
 from pynetdicom.events import Event
 
-from cxrviewer.exchange.archives.settings import PacsError, Settings
+from cxrviewer.errors import UserError
+from cxrviewer.exchange.archives.inbox import ReceivedObject
+from cxrviewer.exchange.archives.settings import Settings
+from cxrviewer.imaging import UnreadableImage
 
 # pynetdicom logs queries and their answers, which name patients.
 logging.getLogger("pynetdicom").propagate = False
 _config.LOG_HANDLER_LEVEL = "none"
 _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
 
-PLAIN_SYNTAXES: list[str] = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
-# Those that `imaging` decodes. Lossy ones come last, so that a sender who offers a choice is never asked for one.
-SYNTAXES = [
-    *PLAIN_SYNTAXES,
-    uid.JPEGLosslessSV1,
-    uid.JPEGLossless,
-    uid.JPEGLSLossless,
-    uid.JPEG2000Lossless,
-    uid.HTJ2KLossless,
-    uid.HTJ2KLosslessRPCL,
-    uid.RLELossless,
-    uid.DeflatedExplicitVRLittleEndian,
-    uid.ExplicitVRBigEndian,
-    uid.JPEGLSNearLossless,
-    uid.JPEG2000,
-    uid.HTJ2K,
-    uid.JPEGExtended12Bit,
-    uid.JPEGBaseline8Bit,
-]
 SUCCESS = 0x0000
+OUT_OF_RESOURCES, _CANNOT_UNDERSTAND = 0xA700, 0xC000  # PS3.4 B.2.3
 LARGEST_PDU = 2**20
 
 
 def entity(settings: Settings) -> AE:
+    """This computer's application entity."""
     local = AE(settings.title)
     local.maximum_pdu_size = LARGEST_PDU
     local.connection_timeout = local.acse_timeout = local.network_timeout = settings.timeout
@@ -75,15 +62,35 @@ def cut(association: Association) -> None:
             socket.socket.shutdown(connection, socket.SHUT_RDWR)  # beneath TLS, which would otherwise be switched off
 
 
-def tls_context(settings: Settings, purpose: ssl.Purpose) -> ssl.SSLContext:
+def take_object(event: Event, keep: Callable[[ReceivedObject], object], report_error: Callable[[str], object]) -> int:
+    """For EVT_C_STORE, which comes only once the whole object is here. Returns the status to answer with."""
     try:
-        context = ssl.create_default_context(purpose, cafile=settings.authority or None)
-        if settings.certificate:
-            context.load_cert_chain(settings.certificate, settings.key or None, password="")
-    except OSError as error:
-        raise PacsError(
-            f"The TLS files cannot be used. They must be PEM, with no password: {error.strerror}"
-        ) from error
-    if settings.authority:
-        context.verify_mode = ssl.CERT_REQUIRED
+        keep(ReceivedObject.parse(event.encoded_dataset()))
+    except UnreadableImage as error:
+        report_error(f"An object from the PACS was turned away. {error}")
+        return _CANNOT_UNDERSTAND
+    except UserError as error:
+        report_error(f"An object from the PACS could not be saved: {error}")
+        return OUT_OF_RESOURCES
+    return SUCCESS
+
+
+def watch_tls(context: ssl.SSLContext, failed: Callable[[ssl.SSLSocket, ssl.SSLError], object]) -> ssl.SSLContext:
+    """Has the context's sockets tell of their TLS errors, which pynetdicom only logs."""
+
+    class WatchedSocket(ssl.SSLSocket):
+        def do_handshake(self, block: bool = False) -> None:
+            self._watched(super().do_handshake, block)
+
+        def read(self, *arguments: Any) -> Any:
+            return self._watched(super().read, *arguments)
+
+        def _watched(self, method: Callable[..., Any], *arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except ssl.SSLError as error:
+                failed(self, error)
+                raise
+
+    context.sslsocket_class = WatchedSocket
     return context

@@ -1,0 +1,65 @@
+"""Fetching a patient's earlier radiographs.
+
+An archive's answers may lack keys or garble a name, so they only rule studies out. The files decide.
+"""
+
+from dataclasses import dataclass
+
+from cxrviewer.errors import UserError
+from cxrviewer.exchange.archives.archive import Archive
+from cxrviewer.exchange.archives.inbox import Inbox, ReceivedObject
+from cxrviewer.exchange.archives.query import RADIOGRAPHS, Query, find, taken_at
+from cxrviewer.exchange.archives.retrieval import Retrieval
+from cxrviewer.imaging import Metadata
+
+MOST_PRIORS = 10
+
+
+@dataclass(frozen=True)
+class Priors:
+    count: int
+    remark: str
+    """What was left out, if anything."""
+
+
+def fetch_priors(archive: Archive, film: Metadata, inbox: Inbox) -> Priors:
+    """Keep earlier radiographs whose own ID, name, birth date and sex all agree with the film's."""
+    if film.patient_key is None or film.study_date is None:
+        raise UserError("The film does not say whose it is or when it was taken, so its priors cannot be found.")
+    found = find(archive, Query(patient_id=film.patient_id, until=film.study_date, modalities=RADIOGRAPHS))
+    others = [study for study in found.studies if study.study_uid != film.study_uid]
+    earlier = [study for study in others if study.study_date is None or taken_at(study) < taken_at(film)]
+    strangers = {study.study_uid for study in earlier if _contradicts(study, film)}
+    candidates = [study.study_uid for study in earlier if not _contradicts(study, film)]
+    confirmed: set[str] = set()
+
+    def is_prior(received: ReceivedObject) -> bool:
+        stated = received.metadata
+        if stated.patient_key != film.patient_key:
+            strangers.add(stated.study_uid)
+            return False
+        is_film = received.is_radiograph and stated.modality in RADIOGRAPHS
+        if taken_at(stated) >= taken_at(film) or (received.is_image and not is_film):
+            return False
+        if is_film:
+            confirmed.add(stated.study_uid)
+        return True
+
+    while candidates and (room := MOST_PRIORS - len(confirmed)) > 0:
+        Retrieval(candidates[:room], inbox, wanted=is_prior).run(archive.fetch)
+        del candidates[:room]
+    left_out = len(strangers - confirmed)
+    remarks = [
+        f"Left out {left_out} with this ID but another name, birth date, sex or issuer." if left_out else "",
+        f"Took the latest {len(confirmed)}; {len(candidates)} more are older." if candidates else "",
+        "" if found.complete else "The search was cut short, so there may be others.",
+    ]
+    return Priors(len(confirmed), " ".join(filter(None, remarks)))
+
+
+def _contradicts(answer: Metadata, film: Metadata) -> bool:
+    pairs = [(answer.birth_date, film.birth_date), (answer.sex, film.sex)]
+    for answered, own in ((answer.patient_name, film.patient_name), (answer.id_issuer, film.id_issuer)):
+        if own.isascii():  # other letters may not survive the archive's character set
+            pairs.append((answered.casefold(), own.casefold()))
+    return any(answered and own and answered != own for answered, own in pairs)

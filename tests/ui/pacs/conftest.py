@@ -1,0 +1,1 @@
+from tests.archives.conftest import secrets  # noqa: F401
