@@ -3,11 +3,13 @@
 import time
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from cxrviewer.analysis.maps.zones import Zone
 from cxrviewer.analysis.results import Analysis, Finding
 from cxrviewer.analysis.vocabulary import term_for, usual_labels
+from cxrviewer.review.reads.observation import Observation
 from tests.imaging.builders import deepen, dicom, full_window, phantom, write
 
 HOT_SPOT = (3.5 / 16, 11.5 / 16)
@@ -51,6 +53,17 @@ class ScriptedAnalyser:
         if declined and not force:
             return Analysis("default", declined)
         return analysis(flags, declined=declined, notices=(f"sum {rendering.sum()}",))
+
+
+def finds(label, **fields):
+    """The edit of a read that adds one finding."""
+    observation = msgspec.structs.replace(Observation.of(label), **fields)
+    return lambda read: read.edit_report(lambda report: report.put(observation))
+
+
+def writes(text):
+    """The edit of a read that replaces its impression."""
+    return lambda read: read.edit_report(lambda report: report.write("impression", text))
 
 
 def save_film(path, number, flags="", seed=None, **attributes):

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,7 +63,9 @@ class CachedAnalyser:
 
     def examine(self, film: Film, picture: Picture, force: bool = False) -> Examined:
         metadata = picture.radiograph.metadata
-        content = digest_of(picture.digest, metadata.modality, metadata.view, metadata.age_years, metadata.orientation)
+        tags = metadata.modality, metadata.view, metadata.age_years, metadata.orientation, metadata.for_processing
+        # The film's own digest outlasts corrections to how it is drawn, and a result must not.
+        content = digest_of(picture.digest, zlib.crc32(picture.rendering.data), *tags)
         analysis, seconds = None if force else self._cache.analysis(content), None
         if analysis is None:
             analyser, started = self.load(), time.perf_counter()

@@ -1,45 +1,56 @@
-"""From paths to the worklist's films, each with the key of its study. This runs off the UI thread."""
+"""From paths to films and studies. This runs off the UI thread."""
 
-import hashlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cxrviewer.analysis.batch import scan_or_fail
-from cxrviewer.imaging import Found, Location, PassedOver, UnreadableImage, study_key
-from cxrviewer.imaging.source import open_source
-from cxrviewer.review.worklist import Film, digest_of, patient_digest
+from cxrviewer.imaging import Found, PassedOver, UnreadableImage
+from cxrviewer.review.film_identity import links_of, stamp_of
+from cxrviewer.review.grouping import ListedFilm, StudyGroups
+from cxrviewer.review.session_reads import BlindSession, SessionReads, other_blind_sessions
+from cxrviewer.review.storage.store import Session, Store
+from cxrviewer.review.worklist import Film, Study, digest_of
 
 
-def stamp_of(location: Location) -> str:
-    try:
-        status = location.path.stat()
-    except OSError:
-        return ""
-    return digest_of(location, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-def list_films(paths: Sequence[Path]) -> Iterator[tuple[str, Film] | PassedOver]:
-    keys: dict[Hashable, str] = {}
+def list_films(paths: Sequence[Path]) -> Iterator[Film | PassedOver]:
     for outcome in scan_or_fail(paths):
         if isinstance(outcome, PassedOver):
             yield outcome
             continue
         film = Film(outcome.location, stamp=stamp_of(outcome.location))
-        key = digest_of("unreadable", film.location)
-        if not isinstance(outcome, Found):
-            film.error = outcome.reason
-        else:
-            film.metadata, group = outcome.metadata, study_key(outcome)
+        if isinstance(outcome, Found):
             try:
-                key = keys[group] = keys.get(group) or _lasting_key(outcome)
+                film.metadata, film.links = outcome.metadata, links_of(outcome.location, outcome.metadata)
             except UnreadableImage as error:
                 film.error = str(error)
-        yield key, film
+        else:
+            film.error = outcome.reason
+        yield film
 
 
-def _lasting_key(found: Found) -> str:
-    """A key that follows a study wherever its files move, and never passes to another image at the same path."""
-    if found.metadata.study_uid and found.metadata.patient_key:
-        return digest_of(found.metadata.study_uid, patient_digest(found.metadata))
-    with open_source(found.location) as source:
-        return digest_of(hashlib.file_digest(source.stream, "sha256").hexdigest())  # type: ignore[call-overload]
+def look_up(film: Film, reads: SessionReads | None, blind_sessions: Sequence[BlindSession] = ()) -> ListedFilm:
+    awaited_by = tuple(each.session for each in blind_sessions if each.awaits(film))
+    if reads and (key := reads.key_of(film)):
+        return ListedFilm(film, key, reads.reads[key], awaited_by)
+    key = digest_of("study of", film.links[0] if film.links else film.location)
+    while reads and key in reads.reads:
+        key = digest_of(key)
+    return ListedFilm(film, key, None, awaited_by)
+
+
+def load_studies(
+    paths: Sequence[Path], store: Store | None = None, session: Session | None = None, missing: bool = False
+) -> tuple[list[Study], list[PassedOver]]:
+    """The studies as the window lists them, with a session's reads. `missing` adds reads whose films were not found."""
+    reads = SessionReads(store, session) if store and session else None
+    blind_sessions = other_blind_sessions(store, session) if store and session else []
+    groups, passed_over, blind = StudyGroups(), [], bool(session and session.blind)
+    for entry in list_films(paths):
+        if isinstance(entry, PassedOver):
+            passed_over.append(entry)
+        else:
+            groups.place(look_up(entry, reads, blind_sessions), blind)
+    for key, stored in reads.reads.items() if reads and missing else ():
+        if stored[1].state != "unread":
+            groups.add_missing(key, stored, blind)
+    return list(groups.studies.values()), passed_over

@@ -2,15 +2,17 @@
 
 import hashlib
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cxrviewer.imaging import Radiograph, UnreadableImage, Voi, read_radiograph
+from cxrviewer.analysis.burned_in import Box, blacked_out
+from cxrviewer.imaging import Location, Radiograph, UnreadableImage, Voi, read_radiograph
 from cxrviewer.imaging.radiograph import Codes, Mask, look_up
-from cxrviewer.review.listing import stamp_of
+from cxrviewer.review.film_identity import stamp_of
 from cxrviewer.review.worklist import Film
 
 THUMBNAIL_SIDE = 112
@@ -32,15 +34,26 @@ class Picture:
     """The overlay planes at each level, if the file has any."""
 
     def grey(
-        self, level: int, part: tuple[int, int, int, int], voi: Voi | None, invert: bool, planes: bool
+        self,
+        level: int,
+        part: tuple[int, int, int, int],
+        voi: Voi | None,
+        invert: bool,
+        planes: bool,
+        hidden: Sequence[Box] = (),
     ) -> NDArray[np.uint8]:
-        """A rectangle (x, y, width, height) of one level, windowed, with the file's overlay planes if wanted."""
+        """A rectangle (x, y, width, height) of one level, windowed, with the file's overlay planes if wanted.
+
+        The `hidden` boxes, which are in the film's own pixels, come out black.
+        """
         x, y, width, height = part
         region = np.s_[y : y + height, x : x + width]
         grey = look_up(self.radiograph.table(voi, invert), self.levels[level][region])
         if planes and self.planes:
             grey[self.planes[level][region]] = 0 if invert else 255
-        return grey
+        size = 2**level
+        boxes = [(a // size - x, b // size - y, c // size + 1 - x, d // size + 1 - y) for a, b, c, d in hidden]
+        return blacked_out(grey, boxes) if boxes else grey
 
     def thumbnail(self) -> bytes:
         image, content = Image.fromarray(self.rendering), io.BytesIO()
@@ -54,9 +67,7 @@ def open_picture(film: Film, for_screen: bool = True) -> Picture:
     if stamp_of(film.location) != film.stamp:
         raise ChangedOnDisk("The file has changed since it was listed. Press F5 to list it again.")
     rendering = radiograph.render()
-    # Measurements are stored under this digest, so it may not change.
-    digest = hashlib.sha256(f"{radiograph.width}x{radiograph.height}".encode())
-    digest.update(rendering.data)
+    film.digest = digest_of_pixels(radiograph, rendering)
     levels = [radiograph.pixels]
     while for_screen and min(levels[-1].shape) >= 2 * SMALLEST_LEVEL:
         levels.append(radiograph.halve(levels[-1]))
@@ -65,4 +76,22 @@ def open_picture(film: Film, for_screen: bool = True) -> Picture:
         # A thin line survives halving only if any of four pixels sets the new one.
         corners = [planes[-1][row : 2 * rows : 2, column : 2 * columns : 2] for row in (0, 1) for column in (0, 1)]
         planes.append(np.logical_or.reduce(corners))
-    return Picture(radiograph, rendering, digest.hexdigest()[:32], tuple(levels), tuple(planes))
+    return Picture(radiograph, rendering, film.digest, tuple(levels), tuple(planes))
+
+
+def digest_of_pixels(radiograph: Radiograph, rendering: NDArray[np.uint8]) -> str:
+    """Signatures and measurements are stored under this, so it may not change."""
+    literal = radiograph.literal_rendering()
+    greys = rendering if literal is None else literal
+    digest = hashlib.sha256(f"{greys.shape[1]}x{greys.shape[0]}".encode())
+    digest.update(greys.data)
+    return digest.hexdigest()[:32]
+
+
+def digest_at(location: Location) -> str | None:
+    """Of the pixels that are there now. None if nothing there opens."""
+    try:
+        radiograph = read_radiograph(location)
+    except UnreadableImage:
+        return None
+    return digest_of_pixels(radiograph, radiograph.render())

@@ -1,4 +1,4 @@
-"""Studies and their films: grouping, order, filters and priors."""
+"""Studies and their films, and the order and filters of the worklist."""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -7,11 +7,10 @@ from datetime import date, datetime, time
 from functools import reduce
 from typing import Any
 
-from cxrviewer.analysis.pipeline import LATERAL_VIEWS
 from cxrviewer.imaging import Location, Metadata
-from cxrviewer.review.reads.read import Read, StudySummary
+from cxrviewer.review.reads.read import Read, Revision, StudySummary
 from cxrviewer.review.storage.result_cache import FilmSummary
-from cxrviewer.review.storage.store import StudyLabel
+from cxrviewer.review.storage.store import Session, StudyLabel
 
 
 def digest_of(*parts: object) -> str:
@@ -32,6 +31,10 @@ class Film:
     """Changes whenever the file does."""
     error: str | None = None
     summary: FilmSummary | None = None
+    links: tuple[str, ...] = ()
+    """The digests by which it finds a stored read: its own, then its study's if the header proves one."""
+    digest: str = ""
+    """Of its pixels, once it has been opened or its summary has been found."""
 
 
 @dataclass(eq=False)
@@ -42,6 +45,10 @@ class Study:
     blind: bool = False
     read: Read = field(default_factory=Read)
     last_label: StudyLabel | None = None
+    keyed: bool = False
+    """Whether the store has a record under its key, which may then no longer change."""
+    awaited_by: dict[int, Session] = field(default_factory=dict)
+    """Other sessions, by id, whose blind read of it is still to come."""
     search_text: str = ""
     taken: datetime | None = None
 
@@ -59,7 +66,8 @@ class Study:
             patient_id=metadata.patient_id,
             patient_key=patient_digest(metadata) if metadata.patient_key else self.key,
             date=metadata.study_date.isoformat() if metadata.study_date else "",
-            paths={str(film.location): film.summary.digest if film.summary else "" for film in self.films},
+            paths={str(film.location): film.digest for film in self.films},
+            links=tuple(dict.fromkeys(link for film in self.films for link in film.links)),
         )
 
     def __post_init__(self) -> None:
@@ -79,8 +87,8 @@ class Study:
 
     @property
     def concealed(self) -> bool:
-        """In a blind session, nothing from the model shows until the reader's own read is recorded."""
-        return self.blind and not self.read.history
+        """Nothing from the model shows until the blind read is recorded or given up, in whichever session it is due."""
+        return not (self.read.history or self.read.unblinded) if self.blind else bool(self.awaited_by)
 
     @property
     def failed(self) -> bool:
@@ -90,11 +98,16 @@ class Study:
     def state(self) -> str:
         if not self.films or self.failed:
             return "unreadable" if self.films else "missing"
-        return "in progress" if self.read.signed and self.outgrew_signature else self.read.state
+        return "in progress" if self.outgrew_signature else self.read.state
 
     @property
     def outgrew_signature(self) -> bool:
-        return any(self.read.predates(film.summary.digest) for film in self.films if film.summary)
+        return self.read.signed and self.outgrew(self.read.history[-1])
+
+    def outgrew(self, revision: Revision | None) -> bool:
+        """Whether it has an image that the revision does not cover."""
+        opened = (film for film in self.films if film.digest and not film.error)
+        return revision is not None and any(film.digest not in revision.films for film in opened)
 
     @property
     def awaits_analysis(self) -> bool:
@@ -116,8 +129,17 @@ class Study:
 
     def add(self, film: Film) -> None:
         self.films.append(film)
-        self.films.sort(key=lambda each: (each.metadata.view in LATERAL_VIEWS, each.metadata.instance_number or 0))
+        self.films.sort(key=lambda each: (each.metadata.is_lateral, each.metadata.instance_number or 0))
         self._index()
+
+    def remove(self, film: Film) -> None:
+        self.last_label = self.label
+        self.films.remove(film)
+        self._index()
+
+    def take_over(self, key: str, label: StudyLabel, read: Read) -> None:
+        """Become the study of a stored read."""
+        self.key, self.keyed, self.last_label, self.read = key, True, label, read
 
 
 def _by_urgency(study: Study) -> tuple[int, float]:
@@ -162,20 +184,4 @@ class WorklistFilter:
         flagged = opinion.flagged if (opinion := study.opinion) else ()
         if self.finding == ANY_FLAG:
             return bool(flagged)
-        return self.finding in flagged or study.read.verdicts.get(self.finding, False)
-
-
-def priors_of(study: Study, studies: Iterable[Study]) -> list[Study]:
-    """The same patient's earlier studies, the latest first. None where the patient or the date is in doubt."""
-    metadata, taken = study.metadata, study.taken
-    if taken is None or (patient := metadata.patient_key) is None:
-        return []
-    earlier = [
-        other
-        for other in studies
-        if other.metadata.patient_id == metadata.patient_id
-        and other.metadata.patient_key == patient
-        and not other.failed
-        and (other.taken or datetime.max) < taken
-    ]
-    return sorted(earlier, key=ORDERS["Newest first"])
+        return self.finding in flagged or bool(study.read.report.verdict(self.finding))

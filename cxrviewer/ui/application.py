@@ -54,7 +54,8 @@ def open_window(paths: Sequence[Path]) -> MainWindow:
         viewer = ViewerModel(Store(Database(default_path())), post)
     except StorageError as error:
         viewer = ViewerModel(Store(Database(None)), post)
-        viewer.messages.alarm(f"{error} You can look at films, but reads cannot be saved.")
+        if not viewer.storage.notice_damage(error):
+            viewer.messages.alarm(f"{error} You can look at films, but reads cannot be saved.")
     window = MainWindow(viewer)
     if paths:
         viewer.open(paths)

@@ -1,18 +1,21 @@
 """What the actions work on: the models, the window's parts, and the steps that need both."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage, QTextCursor
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QMainWindow
 
-from cxrviewer.errors import UserError
+from cxrviewer.analysis.burned_in import find_text
 from cxrviewer.review.reads.measurements import Kind
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.ui.panels.findings_panel import FindingsPanel
+from cxrviewer.ui.panels.report_panel import ReportPanel
 from cxrviewer.ui.panels.worklist_panel import WorklistPanel
+from cxrviewer.ui.report_controls import ReportControls
 from cxrviewer.ui.viewport.viewport_grid import ViewportGrid
 
 if TYPE_CHECKING:
@@ -29,11 +32,16 @@ TOOL_HINTS = {
 class Controls:
     """Dialogs and exports are imported on first use, to keep start-up short."""
 
-    def __init__(self, window: QMainWindow, viewer: ViewerModel) -> None:
+    def __init__(self, window: QMainWindow, viewer: ViewerModel, act: Callable[[str], None]) -> None:
+        """`act` runs an action by its id."""
         self.window, self.viewer = window, viewer
         self.viewports = ViewportGrid(viewer)
         self.worklist = WorklistPanel(viewer, self.viewports)
-        self.findings = FindingsPanel(viewer, self.viewports)
+        self.findings = FindingsPanel(viewer)
+        self.report = ReportPanel(viewer, act)
+        self.reporting = ReportControls(window, viewer, self.viewports, self.report)
+        self.findings.list.chose.connect(self.viewports.deselect)
+        self.findings.list.acted.connect(act)
 
     @cached_property
     def dialogs(self) -> DialogController:
@@ -48,6 +56,7 @@ class Controls:
         return ExportController(self.window, self.viewer, self.grab_view)
 
     def close(self) -> None:
+        self.report.stop()
         for part in ("exchange", "dialogs"):
             with suppress(KeyError):
                 vars(self)[part].close()
@@ -55,20 +64,17 @@ class Controls:
     def grab_view(self, identity: bool) -> QImage:
         display = self.viewer.display
         hidden = display.hide_identity
+        for loaded in (pane.film for pane in self.viewer.panes() if not identity):
+            if loaded and loaded.picture and loaded.text_boxes is None:
+                loaded.text_boxes = find_text(loaded.picture.rendering)
         display.set(hide_identity=not identity)
         image = self.viewports.grab().toImage()
         display.set(hide_identity=hidden)
         return image
 
-    def sign(self) -> None:
-        self.viewports.setFocus()
-        self.viewer.editor.sign()
-
-    def write_note(self) -> None:
-        if self.findings.note.isReadOnly():
-            raise UserError("This read is signed. Press E to amend it.")
-        self.findings.note.setFocus()
-        self.findings.note.moveCursor(QTextCursor.MoveOperation.End)
+    def step_finding(self, step: int) -> None:
+        self.viewports.deselect()
+        self.viewer.findings.step(step)
 
     def search(self) -> None:
         self.worklist.show()
@@ -76,21 +82,30 @@ class Controls:
         self.worklist.search.selectAll()
 
     def step_prior(self) -> None:
-        self.viewer.selection.compare_with(self.viewer.selection.next_prior())
+        selection = self.viewer.selection
+        study, prior = selection.study, selection.next_prior()
+        while study and prior and selection.needs_accepting(prior) and not self.dialogs.accept_prior(study, prior):
+            prior = selection.next_prior(after=prior)
+        if study is selection.study:
+            selection.compare_with(prior)
 
     def take_tool(self, kind: Kind | None) -> None:
         display = self.viewer.display
-        self.viewports.main.sketch = None
+        self.viewports.deselect()
         display.set(tool=None if kind == display.tool else kind)
         if display.tool in TOOL_HINTS:
             self.viewer.messages.say(TOOL_HINTS[display.tool])
 
     def measure_ratio(self) -> None:
-        editor = self.viewer.editor
-        if any(measurement.kind == "ctr" for measurement in editor.measurements()):
-            self.viewer.messages.say("Drag the ratio's handles to correct it.")
-        elif not editor.place_ratio():
+        viewer, analysis = self.viewer, self.viewer.findings.analysis
+        if any(measurement.kind == "ctr" for measurement in viewer.editor.measurements()):
+            viewer.messages.say("Drag the ratio's handles to correct it.")
+        elif analysis is None or analysis.ctr is None:
             self.take_tool("ctr")
+        else:
+            viewer.display.toggle("automatic_ratio")
+            if viewer.display.automatic_ratio:
+                viewer.messages.say("This ratio is the model's. Drag a handle to make it your own.")
 
     def toggle_worklist(self) -> None:
         self.worklist.setVisible(self.worklist.isHidden())

@@ -18,6 +18,7 @@ QCheckBox::indicator:unchecked {{ border: 1px solid {DIM}; width: 12px; height: 
 QRadioButton::indicator:unchecked {{ border: 1px solid {DIM}; border-radius: 7px; width: 12px; height: 12px; }}
 QStatusBar::item {{ border: none; }}
 QLabel#dim {{ color: {DIM}; }}
+QLabel#note {{ color: {DIM}; font-size: 8pt; }}
 QLabel#heading {{ font-size: 12pt; font-weight: 600; }}
 QLabel#title {{ font-size: 19pt; }}
 QLabel#caution {{ color: #ffd9a0; background: #3a2e17; padding: 6px; border-radius: 3px; }}

@@ -26,9 +26,10 @@ class MainWindow(QMainWindow):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
         self.viewer = viewer
-        self.controls = controls = Controls(self, viewer)
+        self.controls = controls = Controls(self, viewer, lambda id: self.commands.trigger(id))
         self.viewports, self.worklist, self.findings = controls.viewports, controls.worklist, controls.findings
-        self.commands = Actions(controls)
+        self.report = controls.report
+        self.commands: Actions = Actions(controls)
         self.welcome = Welcome(viewer, self.commands.trigger)
         self.model_status = plain_label(role="dim", wrap=False)
         self.session_status = plain_label(role="dim", wrap=False)
@@ -38,7 +39,6 @@ class MainWindow(QMainWindow):
         self.message_area = MessageArea(self.pages, viewer.messages)
         viewer.changed.connect(self.refresh)
         viewer.finished.connect(self._finished)
-        viewer.selection.leaving.connect(self._leave_study)
         QTimer.singleShot(0, self, self.activateWindow)
         self.refresh()
         viewer.storage.run(viewer.storage.store.sessions, self.welcome.offer)
@@ -53,10 +53,15 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.splitter = QSplitter(childrenCollapsible=False)
-        for part in (self.worklist, self.viewports, self.findings):
+        self._right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self._right.setMinimumWidth(320)
+        self._right.addWidget(self.findings)
+        self._right.addWidget(self.report)
+        self._right.setSizes([2900, 4000])
+        for part in (self.worklist, self.viewports, self._right):
             self.splitter.addWidget(part)
         self.splitter.setStretchFactor(1, 1)
-        self.splitter.setSizes([250, 780, 330])
+        self.splitter.setSizes([240, 740, 380])
         self.pages = QStackedWidget()
         self.pages.addWidget(self.welcome)
         self.pages.addWidget(self.splitter)
@@ -73,6 +78,7 @@ class MainWindow(QMainWindow):
         if not self.restoreGeometry(QByteArray.fromHex(layout.get("window", "").encode())):
             self.setWindowState(Qt.WindowState.WindowMaximized)
         self.splitter.restoreState(QByteArray.fromHex(layout.get("panels", "").encode()))
+        self._right.restoreState(QByteArray.fromHex(layout.get("report", "").encode()))
         self.worklist.setVisible(layout.get("worklist", True))
 
     def refresh(self) -> None:
@@ -86,6 +92,7 @@ class MainWindow(QMainWindow):
             viewer.storage.run(viewer.storage.store.sessions, self.welcome.offer)
         self.viewports.refresh()
         self.findings.refresh()
+        self.report.refresh()
         self.worklist.follow()
         self.commands.refresh()
         self.session_status.setText(viewer.sessions.title)
@@ -96,10 +103,6 @@ class MainWindow(QMainWindow):
         for number, preset in enumerate(presets_of(self.viewports.film) if self.viewports.film else (), start=1):
             text = (preset.name or f"From the file, {number}").replace("&", "&&")
             self._presets.addAction(text, partial(self.viewports.use_preset, preset))
-
-    def _leave_study(self) -> None:
-        if self.findings.isAncestorOf(self.focusWidget()):
-            self.viewports.setFocus()
 
     def _finished(self) -> None:
         if len(self.viewer.worklist.rows) > 1:
@@ -126,18 +129,21 @@ class MainWindow(QMainWindow):
         if self.viewer.closed:
             return
         if not self._closing:
-            self.viewer.editor.save_notes()
+            self.viewer.editor.save_text()
         # Wait, without stalling, to learn whether the last edits reached the disk.
         self._closing = self.viewer.editor.pending > 0
         if self._closing:
             QTimer.singleShot(20, self, self.close)
             return event.ignore()
-        if self.viewer.editor.drafts and not ask(self, "A note could not be saved, and will be lost.", "Quit anyway"):
+        if self.viewer.editor.drafts and not ask(
+            self, "Typed text could not be saved, and will be lost.", "Quit anyway"
+        ):
             return event.ignore()
         self.viewer.editor.drafts.clear()
         layout = {
             "window": self.saveGeometry().toHex().toStdString(),
             "panels": self.splitter.saveState().toHex().toStdString(),
+            "report": self._right.saveState().toHex().toStdString(),
             "worklist": not self.worklist.isHidden(),
         }
         self.viewer.preferences.update(layout=layout)

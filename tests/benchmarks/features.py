@@ -21,6 +21,7 @@ from tests.benchmarks.window import pause, wait, write_studies
 SIDE = 1024
 # These end the run, empty the worklist, or wait for a person in one of the system's own dialogs.
 NOT_TIMED = {"quit", "close_all", "rescan", "open_files", "open_folder", "open_sample", "reader", "export_labels"}
+NOT_TIMED |= {"templates", "split", "join", "unblind"}
 
 
 def time_commands(folder, model, count):
@@ -50,6 +51,7 @@ def time_window(folder, model, count):
     films, window = write_studies(folder / "films", SIDE, count), open_window([])
     viewer = window.viewer
     tune_interpreter()
+    viewer.sessions.rename_reader("Reader")
     viewer.analyser.choose(model)
     for name, begin in {
         "opened": lambda: viewer.open([films]),

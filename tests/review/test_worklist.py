@@ -1,4 +1,3 @@
-import shutil
 from datetime import date
 from pathlib import Path
 
@@ -8,12 +7,14 @@ import pytest
 from cxrviewer import SAMPLE_FILM
 from cxrviewer.imaging import Location, Metadata
 from cxrviewer.review.listing import list_films
+from cxrviewer.review.old_reads import old_key
+from cxrviewer.review.priors import match_patient, priors_of
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.rendered_film import ChangedOnDisk, open_picture
 from cxrviewer.review.storage.result_cache import FilmSummary
-from cxrviewer.review.worklist import Film, Study, WorklistFilter, priors_of
+from cxrviewer.review.worklist import Film, Study, WorklistFilter
 from tests import made_up
-from tests.imaging.builders import phantom, picture, write
+from tests.imaging.builders import picture, write
 
 
 def study(key, flags=None, blind=False, **facts):
@@ -55,27 +56,33 @@ def test_a_prior_is_earlier_and_certainly_the_same_patients():
     assert priors_of(nameless, strangers) == []
 
 
-def test_a_key_follows_the_content_and_not_the_path(tmp_path):
-    def key_of(path):
-        return next(list_films([path]))[0]
-
-    first = write(tmp_path / "a.png", picture(phantom(seed=1), "PNG")).path
-    before, moved = key_of(first), shutil.copy(first, tmp_path / "b.png")
-    write(first, picture(phantom(seed=2), "PNG"))
-    assert key_of(moved) == before != key_of(first)
-    anonymous = {"PatientID": "", "PatientName": "", "StudyInstanceUID": "1.2.3"}
-    assert len({key_of(made_up.save_film(tmp_path / "c.dcm", number, **anonymous)) for number in (1, 2)}) == 2
+@pytest.mark.parametrize(
+    ("who", "ages", "match"),
+    [
+        ({"patient_id": "Anonymous1"}, (70, 25), None),
+        ({"patient_id": "12345", "patient_name": "Ito"}, (40, 40), None),
+        ({"patient_id": "SUBJECT"}, (None, None), "unconfirmed"),
+        ({"patient_id": "ID0001"}, (40, 43), "unconfirmed"),
+        ({"patient_id": "A77", "patient_name": "Ito", "birth_date": date(1980, 1, 1)}, (40, 43), "unconfirmed"),
+        ({"patient_id": "A77", "patient_name": "Ito", "birth_date": date(1980, 2, 7)}, (40, 43), "confirmed"),
+    ],
+)
+def test_a_shared_id_confirms_no_prior(who, ages, match):
+    visits = (
+        Metadata(study_date=date(y, 6, 1), age_years=age, **who) for y, age in zip((2020, 2023), ages, strict=True)
+    )
+    assert match_patient(*visits) == match
 
 
 def test_the_digests_that_stored_reads_hang_on_never_change(tmp_path):
-    ((key, _),) = list_films([SAMPLE_FILM])
+    key = old_key(*list_films([SAMPLE_FILM]))
     location = write(tmp_path / "ramp.png", picture(np.array([[0, 9], [99, 255]], np.uint8), "PNG"))
-    ((_, film),) = list_films([location.path])
+    (film,) = list_films([location.path])
     assert (key, open_picture(film).digest) == ("75ae11ee592673cb56e3473bac7b48e8", "2bfec53bc109aac550848d3f8f42c4ef")
 
 
 def test_a_file_that_changed_after_listing_is_not_shown_under_its_old_row(tmp_path):
-    ((_, film),) = list_films([made_up.save_film(tmp_path / "a.dcm", 1)])
+    (film,) = list_films([made_up.save_film(tmp_path / "a.dcm", 1)])
     made_up.save_film(tmp_path / "a.dcm", 22)
     with pytest.raises(ChangedOnDisk):
         open_picture(film)

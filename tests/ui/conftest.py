@@ -4,20 +4,26 @@ import pytest
 from PySide6.QtGui import QKeySequence
 
 from cxrviewer.review.cached_analyser import CachedAnalyser
+from cxrviewer.review.state import signing, stray_typing
 from cxrviewer.ui.application import open_window
 from cxrviewer.ui.theme import apply_theme
 from tests.made_up import ScriptedAnalyser, save_film
 
 
 @pytest.fixture
-def start(qtbot, qapp):
+def start(qtbot, qapp, monkeypatch):
     """Starts the application, as often as a test likes. Fails a test that leaves a thread behind."""
     apply_theme(qapp)
     windows = []
+    # Tests press keys faster than any reader.
+    monkeypatch.setattr(signing, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(stray_typing, "GAP_SECONDS", 0)
 
-    def start(*paths):
+    def start(*paths, reader="Dr Test"):
         window = open_window(paths)
         windows.append(window)
+        if reader and not window.viewer.sessions.reader:
+            window.viewer.sessions.rename_reader(reader)
         window.showNormal()
         window.resize(1366, 768)
         window.activateWindow()
@@ -66,6 +72,7 @@ def settle(qtbot):
             ]
             answered = all(shown._examined or shown.problem for shown in films)
             backlog = viewer.queue
+            answered &= all(shown.drawable(viewer.display.hide_identity) for shown in films)
             caught_up = not backlog.left or backlog.paused or backlog.problem
             return bool(answered and caught_up and not viewer.index.scans and not window.viewer.editor.pending)
 
@@ -83,7 +90,8 @@ def settle(qtbot):
 def press(qtbot, qapp, settle):
     def press(window, *keys, wait=True):
         for key in keys:
-            qtbot.keySequence(qapp.focusWidget() or window, QKeySequence(key))
+            front = qapp.activeModalWidget()
+            qtbot.keySequence((front and front.focusWidget()) or qapp.focusWidget() or window, QKeySequence(key))
             if wait:
                 settle(window)
 

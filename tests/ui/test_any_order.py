@@ -5,6 +5,7 @@ import random
 import pytest
 
 from cxrviewer.ui.actions import MENUS
+from cxrviewer.ui.dialogs import dialog_controller
 from tests.made_up import save_film
 
 WITHOUT_DIALOGS = [
@@ -17,7 +18,8 @@ WITHOUT_DIALOGS = [
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_screen_always_shows_one_studys_own_things(start, clinic, model, settle, qtbot, seed):
+def test_the_screen_always_shows_one_studys_own_things(start, clinic, model, settle, qtbot, monkeypatch, seed):
+    monkeypatch.setattr(dialog_controller, "ask", lambda *_: True)
     save_film(clinic / "lateral.dcm", 1, seed=50, ViewPosition="LL", StudyDate="20240301")
     save_film(clinic / "prior.dcm", 1, "Edema", seed=60, StudyInstanceUID="2.25.4", StudyDate="20230101")
     (clinic / "empty.dcm").touch()
@@ -37,7 +39,9 @@ def test_the_screen_always_shows_one_studys_own_things(start, clinic, model, set
         if chance.random() < 0.15:
             chance.choices(sometimes, [10, 3, 2, 2, 2, 0.3])[0]()
         else:
-            window.commands.trigger(chance.choice(WITHOUT_DIALOGS + ["next_study", "sign", "present"] * 5))
+            window.commands.trigger(
+                chance.choice(WITHOUT_DIALOGS + ["next_study", "sign", "normal", "unblind", "split"] * 5)
+            )
         qtbot.wait(chance.choice([0, 0, 1, 10]))
         shown, bars = viewer.selection.shown, [row.finding for row in window.findings.list.rows if row.finding]
         assert window.viewports.main.shown is shown

@@ -53,7 +53,7 @@ def test_a_failed_open_leaves_no_image_and_no_score(start, clinic, settle, conte
     settle(window)
     assert window.findings.cautions.text() == window.viewer.selection.shown.film.error
     assert window.viewports.main.film_layer.image is None and not window.viewports.main.heat_layer.isVisible()
-    assert not window.findings.list.rows and not window.findings.sign.isEnabled()
+    assert not window.findings.list.rows and not window.report.sign.isEnabled()
 
 
 def test_an_empty_folder_says_so(start, tmp_path, settle):

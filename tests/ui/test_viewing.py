@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QInputDialog
+from PySide6.QtWidgets import QApplication
 
+from cxrviewer.ui.dialogs import dialog_controller
 from cxrviewer.ui.theme import CONTOUR_COLOURS
 from cxrviewer.ui.viewport.corner_text import side_markers
 from tests.made_up import HOT_SPOT, save_film
@@ -115,10 +116,14 @@ def test_a_lateral_hangs_beside_its_frontal_and_can_be_analysed_anyway(start, cl
     assert "analysed anyway" in window.findings.headline.text() and window.findings.list.rows == []
 
 
-def test_a_prior_is_dated_linked_and_compared(start, clinic, settle, press):
+def test_a_prior_is_dated_linked_and_compared(start, clinic, settle, press, monkeypatch):
     save_film(clinic / "4.dcm", 1, "Edema", seed=60, StudyInstanceUID="2.25.4", StudyDate="20240220")
-    window = settle(start(clinic))
-    press(window, "P", "+")
+    window, questions = settle(start(clinic)), []
+    monkeypatch.setattr(dialog_controller, "ask", lambda _, question, yes: questions.append(question) or questions[1:])
+    press(window, "P")
+    assert window.viewer.selection.prior is None and "2024-02-20" in questions[0]
+    press(window, "P", "P", "P", "+")
+    assert len(questions) == 2 and window.report.editor.fields["comparison"].toPlainText().endswith("2024-02-20.")
     current, prior = window.viewports.views[:2]
     assert (prior.shown.study.label.date, prior.pane.caption) == ("2024-02-20", "PRIOR, 10 days before")
     assert prior.view_transform.zoom == current.view_transform.zoom > 1
@@ -141,7 +146,7 @@ def test_one_key_hides_identity(start, tmp_path, model, settle, press):
 
     assert not look_alike()
     press(window, "Z")
-    assert look_alike() and window.worklist.rows.describe(0).spoken == "Study 1, PA, Nothing flagged, unread"
+    assert look_alike() and window.worklist.rows.describe(0).spoken == "Study 1, PA, No flag; 10% abnormal, unread"
 
 
 def test_tags_can_be_searched(reading, press, qtbot):
@@ -170,15 +175,17 @@ def test_a_length_is_drawn_moved_undone_and_redone_on_a_rotated_film(reading, pr
     assert view.measurements() == [] and len(reading.viewer.worklist.rows[0].read.measurements) == 1
 
 
-def test_angle_ellipse_and_arrow(reading, press, settle, monkeypatch):
+def test_angle_ellipse_and_arrow(reading, press, settle, qtbot):
     view = reading.viewports.main
-    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("<b>here</b>", True))
     press(reading, "G")
     for point in [(100, 50), (50, 50), (50, 100)]:
         drag(view, Qt.LeftButton, on_screen(view, *point), on_screen(view, *point))
     for key in "SQ":
         press(reading, key)
         drag(view, Qt.LeftButton, on_screen(view, 150, 150), on_screen(view, 190, 170))
+    settle(reading)
+    qtbot.keyClicks(QApplication.activeModalWidget().search, "<b>here</b>")
+    press(reading, "Return")
     angle, ellipse, arrow = texts(settle(reading))
     assert (angle, arrow) == ("90.0°", "<b>here</b>") and ellipse.startswith("157 mm² at detector\nmean")
     assert np.ptp(colour_at(view, 50, 50)) > 50
@@ -187,6 +194,7 @@ def test_angle_ellipse_and_arrow(reading, press, settle, monkeypatch):
 def test_the_automatic_ratio_is_placed_and_corrected(reading, press, settle):
     view = reading.viewports.main
     press(reading, "K")
-    assert texts(reading) == ["CTR 0.50"]
+    drag(view, Qt.LeftButton, on_screen(view, 180, 200), on_screen(view, 180.3, 200))
+    assert [each.text for each in view.measurements()] == ["CTR 0.50, the model's"] and not texts(settle(reading))
     drag(view, Qt.LeftButton, on_screen(view, 180, 200), on_screen(view, 200, 210))
     assert settle(reading).findings.ratio.text() == "CTR 0.60, yours"

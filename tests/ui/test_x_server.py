@@ -52,10 +52,13 @@ def test_the_sample_shows_with_heat_and_a_verdict_outlives_kill_9(display, user_
             press("h")
             eventually(lambda: heat() == 0)
             assert screen()[100:600, 300:800].std() > 30
-            press("y")
-            eventually(lambda: (screen() == [0x6F, 0xD3, 0xB0]).all(2).sum() > 200)
+            press("v")
+            time.sleep(1)
+            for key in ("r", "i", "b", "Return"):
+                press(key)
+            eventually(lambda: (np.abs(screen() - [0x6F, 0xD3, 0xB0]).max(2) < 40).sum() > 20)
         finally:
             application.kill()
     store = Store(Database(user_folders / "data" / "cxrviewer" / "reviews.sqlite"))
     ((_, read),) = store.reads(store.sessions()[0].id).values()
-    assert read.verdicts == {"Mass": True}
+    assert read.report.section("impression") == "Rib fracture."

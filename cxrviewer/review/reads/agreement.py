@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from cxrviewer.review.reads.labelling import labels_of
 from cxrviewer.review.reads.read import Read, Revision, StudySummary
 from cxrviewer.review.storage.store import StudyLabel
 
@@ -28,7 +29,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Case:
+class DisputedCase:
     key: str
     label: StudyLabel
     reader_only: list[str]
@@ -38,12 +39,12 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Summary:
+class SessionSummary:
     signed: int = 0
     compared: int = 0
     final: dict[str, Agreement] = field(default_factory=dict)
     blind: dict[str, Agreement] = field(default_factory=dict)
-    cases: list[Case] = field(default_factory=list)
+    cases: list[DisputedCase] = field(default_factory=list)
 
 
 def disagreements(present: Iterable[str], opinion: StudySummary) -> tuple[list[str], list[str]]:
@@ -52,7 +53,7 @@ def disagreements(present: Iterable[str], opinion: StudySummary) -> tuple[list[s
     return [label for label in found if label not in opinion.flagged], [f for f in opinion.flagged if f not in found]
 
 
-def summarise(reads: dict[str, tuple[StudyLabel, Read]]) -> Summary:
+def summarise(reads: dict[str, tuple[StudyLabel, Read]]) -> SessionSummary:
     """Each study counts once, by its latest signature and the model's opinion at that moment."""
     signed = 0
     finals, blinds, cases = [], [], []
@@ -66,15 +67,17 @@ def summarise(reads: dict[str, tuple[StudyLabel, Read]]) -> Summary:
         changed = sorted(set(final.present) ^ set((blind or final).present))
         reader_only, model_only = disagreements(final.present, final.opinion)
         if reader_only or model_only or changed:
-            cases.append(Case(key, label, reader_only, model_only, changed))
-    return Summary(signed, len(finals), _agreements(finals), _agreements(blinds), cases)
+            cases.append(DisputedCase(key, label, reader_only, model_only, changed))
+    return SessionSummary(signed, len(finals), _agreements(finals), _agreements(blinds), cases)
 
 
 def _agreements(pairs: list[tuple[Revision, StudySummary]]) -> dict[str, Agreement]:
+    """A finding of which the report says nothing is left out."""
     counts = Counter(
-        (label, label in revision.present, label in opinion.flagged)
+        (label, present, label in opinion.flagged)
         for revision, opinion in pairs
-        for label in opinion.probabilities
+        for label, present in labels_of(revision.report, opinion.probabilities).items()
+        if present is not None
     )
     cells = ((True, True), (True, False), (False, True), (False, False))
     labels = sorted({label for label, _, _ in counts})

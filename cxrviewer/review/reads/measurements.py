@@ -28,22 +28,37 @@ class Measurement:
     """The axis (0 for x) along which a CTR's widths run: a film may be stored on its side."""
 
 
-def reading(measurement: Measurement, radiograph: Radiograph) -> str:
-    scale, unit, caveat = length_scale(radiograph.metadata)
+def quantity(measurement: Measurement, metadata: Metadata) -> tuple[float, str] | None:
+    """Its value and unit: mm, px, mm², px², ° or ratio. None for an arrow, and for a ratio that cannot be one."""
+    scale, unit, _ = length_scale(metadata)
     points = np.array(measurement.points) * scale
     match measurement.kind:
         case "length":
-            return f"{math.dist(*points):.1f} {unit}{caveat}"
+            return math.dist(*points), unit
         case "angle":
             first, second = (complex(*(end - points[1])) for end in points[::2])
-            return f"{abs(np.angle(first * second.conjugate(), deg=True)):.1f}°"
+            return float(abs(np.angle(first * second.conjugate(), deg=True))), "°"
         case "ellipse":
-            area = math.pi * np.ptp(points, axis=0).prod() / 4
-            return f"{area:.0f} {unit}²{caveat}{_statistics(measurement, radiograph)}"
+            return float(math.pi * np.ptp(points, axis=0).prod() / 4), f"{unit}²"
         case "ctr":
             heart, thorax = (abs(end - start)[measurement.axis] for start, end in points.reshape(2, 2, 2))
-            return f"CTR {heart / thorax:.2f}" if 0 < heart < thorax else "CTR: the thorax must be the wider"
-    return measurement.text
+            return (float(heart / thorax), "ratio") if 0 < heart < thorax else None
+    return None
+
+
+def reading(measurement: Measurement, radiograph: Radiograph) -> str:
+    """What is written beside it on the film."""
+    if (measured := quantity(measurement, radiograph.metadata)) is None:
+        return "CTR: the thorax must be the wider" if measurement.kind == "ctr" else measurement.text
+    (value, unit), caveat = measured, length_scale(radiograph.metadata)[2]
+    match measurement.kind:
+        case "length":
+            return f"{value:.1f} {unit}{caveat}"
+        case "angle":
+            return f"{value:.1f}°"
+        case "ellipse":
+            return f"{value:.0f} {unit}{caveat}{_statistics(measurement, radiograph)}"
+    return f"CTR {value:.2f}"
 
 
 def length_scale(metadata: Metadata) -> tuple[Point, str, str]:

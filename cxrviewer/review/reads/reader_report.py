@@ -47,10 +47,7 @@ class ReaderReport(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def from_verdicts(cls, verdicts: Mapping[str, bool], note: str, recorded: bool) -> ReaderReport:
         """A read of the first release, or (`recorded`) one of its signed or blind revisions."""
-        observations = tuple(
-            replace(Observation.of(label), id=label, certainty="definite" if present else "absent")
-            for label, present in verdicts.items()
-        )
+        observations = _observations_from(verdicts)
         stated = sentences.findings(observations, False, {})
         text = "\n".join(filter(None, [*stated.values(), note]))
         if not (text or recorded):
@@ -61,6 +58,13 @@ class ReaderReport(msgspec.Struct, frozen=True, omit_defaults=True):
             composed={"findings": stated},
             assumed_absent=_FIRST_RELEASE_LABELS if recorded else (),
         )
+
+    def amended_by_verdicts(self, verdicts: Mapping[str, bool], note: str | None, recorded: bool) -> ReaderReport:
+        """An amendment of the first release to this signed report. `note` is None where that did not change."""
+        report = self.amending()._with(observations=_observations_from(verdicts))
+        noted = "" if note is None else f"The note now reads: {note}" if note else "The note is withdrawn."
+        text = f"{report.section('addendum')}\n{noted}".strip()
+        return report.write("addendum", text or "Signed again, with the same findings." * recorded)
 
     @property
     def editable(self) -> tuple[SectionName, ...]:
@@ -196,6 +200,13 @@ class ReaderReport(msgspec.Struct, frozen=True, omit_defaults=True):
             text[name], lines = merge(self.section(name), self.composed.get(name, {}), now)
             doubtful += lines if name in ("findings", "impression", "addendum") else []
         return replace(report, text=text, composed=self.composed | composed, doubtful=tuple(dict.fromkeys(doubtful)))
+
+
+def _observations_from(verdicts: Mapping[str, bool]) -> tuple[Observation, ...]:
+    return tuple(
+        replace(Observation.of(label), id=label, certainty="definite" if present else "absent")
+        for label, present in verdicts.items()
+    )
 
 
 def _denies(one: Observation, other: Observation) -> bool:

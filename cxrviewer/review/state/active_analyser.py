@@ -32,7 +32,7 @@ class ActiveAnalyser:
     def record(self, film: Film, summary: FilmSummary | None, source: CachedAnalyser) -> None:
         """A late answer from models that have since been replaced is dropped."""
         if source is self.current:
-            film.summary = summary
+            film.summary, film.digest = summary, summary.digest if summary else film.digest
             self._summarised.add(film)
 
     def _renew(self) -> None:

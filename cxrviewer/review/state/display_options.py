@@ -26,6 +26,8 @@ class DisplayOptions:
     all_flags: bool = False
     top_four: bool = False
     organs: bool = False
+    automatic_ratio: bool = False
+    """The model's cardiothoracic ratio, drawn on the film. It is no part of the read."""
     planes: bool = True
     other_view: bool = True
     unlikely: bool = False

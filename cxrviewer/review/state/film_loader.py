@@ -7,10 +7,12 @@ from typing import Any
 
 from psygnal import Signal
 
+from cxrviewer.analysis.burned_in import Box, find_text
 from cxrviewer.analysis.results import Analysis, Finding
 from cxrviewer.review.cached_analyser import CachedAnalyser, Examined
 from cxrviewer.review.rendered_film import Picture, open_picture
 from cxrviewer.review.state.active_analyser import ActiveAnalyser
+from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.worker import Post, Worker
 from cxrviewer.review.worklist import Film, Study
 
@@ -28,6 +30,9 @@ class LoadedFilm:
     picture: Picture | None = None
     forced: bool = False
     problem: str | None = None
+    text_boxes: list[Box] | None = None
+    """Where text is burned in. It is looked for only while identity is hidden."""
+    _is_seeking_text: bool = False
     _examined: Examined | None = None
     _explained: dict[tuple[Finding, str], Finding | None] = field(default_factory=dict)
     """By the finding itself, so that no other analysis can meet one. None if it could not be had."""
@@ -40,6 +45,10 @@ class LoadedFilm:
     @property
     def analysis(self) -> Analysis | None:
         return self.examined.analysis if self.examined else None
+
+    def drawable(self, hide_identity: bool) -> Picture | None:
+        """Without identity, no pixel shows until the text among them has been found."""
+        return None if self.film.error or (hide_identity and self.text_boxes is None) else self.picture
 
     def explained(self, finding: Finding, method: str) -> Finding | None:
         return self._explained.get((finding, method))
@@ -54,14 +63,16 @@ class FilmLoader:
     changed = Signal(LoadedFilm)
     failed = Signal(Exception)
 
-    def __init__(self, post: Post, analyser: ActiveAnalyser) -> None:
-        self._analyser = analyser
+    def __init__(self, post: Post, analyser: ActiveAnalyser, display: DisplayOptions) -> None:
+        self._analyser, self._display = analyser, display
         self._wanted: dict[Film, LoadedFilm] = {}
         self._opening = Worker("open", post, threads=2)
         self._analysing = Worker("analyse", post)
         self._explaining = Worker("explain", post)
+        self._seeking_text = Worker("text", post)
         self._is_explaining = False
         analyser.changed.connect(self._analyse_all_again)
+        display.changed.connect(self._hide_text)
 
     def want(self, films: list[tuple[Study, Film]]) -> None:
         """Hold these films ready, the first first, and let go of all others."""
@@ -75,6 +86,7 @@ class FilmLoader:
                 loaded._request = None
         for loaded in self._wanted.values():
             self._advance(loaded)
+        self._hide_text()
 
     def loaded(self, film: Film) -> LoadedFilm:
         return self._wanted[film]
@@ -104,8 +116,31 @@ class FilmLoader:
         self._is_explaining = True
         self._explaining.run(lambda: analyser.load().explain(picture.rendering, finding, method), answered, answered)
 
+    def find_text(self, loaded: LoadedFilm) -> None:
+        picture = loaded.picture
+        if picture is None or loaded.text_boxes is not None or loaded._is_seeking_text:
+            return
+
+        def seek() -> list[Box] | None:
+            return find_text(picture.rendering) if self._wanted.get(loaded.film) is loaded else None
+
+        def answered(answer: list[Box] | Exception | None) -> None:
+            loaded._is_seeking_text = False
+            if isinstance(answer, Exception):
+                self.failed.emit(answer)
+                answer = [(0, 0, picture.radiograph.width, picture.radiograph.height)]
+            loaded.text_boxes = answer
+            self.changed.emit(loaded)
+
+        loaded._is_seeking_text = True
+        self._seeking_text.run(seek, answered, answered)
+
+    def _hide_text(self) -> None:
+        for loaded in self._wanted.values() if self._display.hide_identity else ():
+            self.find_text(loaded)
+
     def close(self) -> None:
-        for worker in (self._opening, self._analysing, self._explaining):
+        for worker in (self._opening, self._analysing, self._explaining, self._seeking_text):
             worker.close()
 
     def _analyse_again(self, loaded: LoadedFilm) -> None:
@@ -126,6 +161,7 @@ class FilmLoader:
 
     def _opened(self, loaded: LoadedFilm, picture: Picture) -> None:
         loaded.picture = picture
+        self._hide_text()
         self._finish_step(loaded)
 
     def _unreadable(self, loaded: LoadedFilm, error: Exception) -> None:

@@ -6,28 +6,43 @@ from psygnal import Signal
 
 from cxrviewer.analysis import phrases
 from cxrviewer.analysis.results import Analysis, Finding
-from cxrviewer.analysis.vocabulary import plain_name, usual_labels
-from cxrviewer.errors import UserError
+from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.review.reads.agreement import disagreements
+from cxrviewer.review.reads.observation import Observation
 from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.state.read_editor import ReadEditor
 from cxrviewer.review.state.selection import Selection
+from cxrviewer.review.worklist import Study
 
-BLIND = "The model's answer is hidden. Mark what you see, then record your read."
+BLIND = "The model's answer is hidden. Report what you see, then record your read."
+AWAITED = "The model's answer is hidden: “{}” awaits a blind read of this study. Shift+B gives that up."
+REGROUPED = "This report was written for images that are no longer all in this study. Check it, then sign it again."
 
 
 @dataclass(frozen=True)
 class FindingRow:
+    """One of the model's findings, or one of the reader's."""
+
     label: str
+    """The model's label; for a finding of the reader's, `row_label` of it."""
     finding: Finding | None = None
-    """None where the model has no say: the reader can still give a verdict."""
     verdict: bool | None = None
     before: Finding | None = None
     """The same finding on the prior."""
     disputed: bool = False
+    observation: Observation | None = None
+    dismissed: bool = False
+    is_chosen: bool = False
+
+    @property
+    def is_prominent(self) -> bool:
+        """Whether it gets its bar and zone. The rest take one line, to leave room for the report."""
+        return self.finding is not None and (self.finding.band == "flagged" or self.is_chosen or bool(self.before))
 
     @property
     def name(self) -> str:
+        if self.observation:
+            return self.observation.sentence().removesuffix(".")
         return self.finding.name if self.finding else plain_name(self.label)
 
     @property
@@ -36,7 +51,7 @@ class FindingRow:
         if finding is None:
             return ""
         zone = f"peak {finding.zone}" if finding.zone and finding.band != "unlikely" else None
-        return ", ".join(filter(None, (finding.band, zone)))
+        return ", ".join(filter(None, ("dismissed" if self.dismissed else finding.band, zone)))
 
     @property
     def change(self) -> str:
@@ -50,6 +65,10 @@ class FindingRow:
         verdict = {True: "marked present", False: "marked absent", None: ""}[self.verdict]
         parts = self.name, self.finding.percent if self.finding else "", self.detail, self.change, verdict
         return ", ".join(filter(None, parts))
+
+
+def row_label(observation: Observation) -> str:
+    return f"reader's {observation.id}"
 
 
 class FindingsModel:
@@ -90,15 +109,15 @@ class FindingsModel:
             place = labels.index(self.chosen) + step if self.chosen in labels else min(0, step)
             self.choose(labels[place % len(labels)])
 
-    def mark(self, present: bool | None) -> None:
-        """Give a verdict on the chosen finding. After a flag, go on to the next flag that has none."""
-        label, analysis, study = self.chosen, self.analysis, self._selection.study
-        if label is None or study is None:
-            raise UserError("Choose a finding first, with Up and Down.")
-        self._editor.mark(label, present)
-        flags = [finding.label for finding in analysis.flags] if analysis else []
-        later = flags[flags.index(label) + 1 :] if label in flags and present is not None else []
-        self.choose(next((flag for flag in later if flag not in study.read.verdicts), label))
+    @property
+    def chosen_row(self) -> FindingRow | None:
+        return next((row for row in self._all_rows() if row.label == self.chosen), None)
+
+    def choose_next_flag(self, answered: str) -> None:
+        """After a flag, go on to the next that has no answer."""
+        flags = [finding.label for finding in self.analysis.flags] if self.analysis else []
+        later = flags[flags.index(answered) + 1 :] if answered in flags else []
+        self.choose(next(iter(self._editor.read().report.unanswered(later)), answered))
 
     def rows(self) -> tuple[list[FindingRow], int]:
         """The rows to list, and how many are folded away."""
@@ -113,18 +132,26 @@ class FindingsModel:
             return "Films not found" if study else "", []
         if shown.film.error:
             return "Not opened", [shown.film.error]
+        about_study = self._cautions_about(study)
         if study.concealed:
-            return "Your read first", []
+            return "Your read first", about_study
         if shown.problem:
-            return "No second opinion", [shown.problem]
+            return "No second opinion", [shown.problem, *about_study]
         if shown.analysis is None:
-            return "Analysing…", []
+            return "Analysing…", about_study
         own = [finding.label for finding in shown.analysis.flags]
         elsewhere = [plain_name(label) for label in study.opinion.flagged if label not in own] if study.opinion else []
         others = [f"Flagged on another image of this study: {', '.join(elsewhere)}."] if elsewhere else []
-        if study.outgrew_signature:
-            others.append("This study has an image that it did not have when it was signed. Amend (E) to read it.")
-        return phrases.summary(shown.analysis), phrases.cautions(shown.analysis) + others
+        return phrases.summary(shown.analysis), phrases.cautions(shown.analysis) + others + about_study
+
+    @staticmethod
+    def _cautions_about(study: Study) -> list[str]:
+        cautions = {
+            "The signature does not cover every image of this study. Amend (E) to read them.": study.outgrew_signature,
+            "An image of this study cannot be opened.": any(film.error for film in study.films),
+            REGROUPED: study.read.regrouped,
+        }
+        return [text for text, applies in cautions.items() if applies]
 
     def guidance(self) -> str:
         """What a blind read calls for next."""
@@ -132,7 +159,7 @@ class FindingsModel:
         if study is None or study.failed or not study.films:
             return ""
         if study.concealed:
-            return BLIND
+            return BLIND if study.blind else AWAITED.format(next(iter(study.awaited_by.values())).name[:40])
         blind, opinion = study.read.latest("blind"), study.opinion
         if blind is None or opinion is None or not opinion.probabilities:
             return ""
@@ -156,7 +183,7 @@ class FindingsModel:
             return ""
         if analysis.ctr is None:
             return "No automatic CTR here. K measures it."
-        return f"{phrases.ratio_text(analysis.ctr, analysis.ap)}, automatic. K shows it."
+        return f"{phrases.ratio_text(analysis.ctr, analysis.ap)}, automatic (K)"
 
     def model_status(self) -> str:
         examined = self._selection.shown.examined if self._selection.shown else None
@@ -170,23 +197,24 @@ class FindingsModel:
         study, shown = selection.study, selection.shown
         if study is None or (shown and shown.film.error):
             return []
-        if shown and analysis is None and not (study.concealed or shown.problem):
-            return []
-        verdicts, findings = study.read.verdicts, analysis.findings if analysis else ()
+        report, findings = study.read.report, analysis.findings if analysis else ()
         prior = selection.beside.analysis if selection.prior and selection.beside else None
         blind = study.read.latest("blind")
         found = blind.present if blind else []
-        rows = {}
+        rows = []
         # What the reader found blind comes next after the flags, so that every disagreement is in view.
         for finding in sorted(findings, key=lambda each: each.band != "flagged" and each.label not in found):
-            verdict, flagged = verdicts.get(finding.label), finding.band == "flagged"
-            before = prior.finding(finding.label) if prior else None
-            disputed = bool(verdict) != flagged and (verdict is not None or study.blind)
-            rows[finding.label] = FindingRow(finding.label, finding, verdict, before, disputed)
-        # What a pack does not look for is still the reader's to mark.
-        for label in [*usual_labels(), *verdicts]:
-            rows.setdefault(label, FindingRow(label, verdict=verdicts.get(label)))
-        return list(rows.values())
+            label, flagged = finding.label, finding.band == "flagged"
+            verdict, before = report.verdict(label), prior.finding(label) if prior else None
+            disputed = bool(verdict) != flagged and (verdict is not None or blind is not None)
+            rows.append(
+                FindingRow(
+                    label, finding, verdict, before, disputed, None, label in report.dismissed, label == self.chosen
+                )
+            )
+        flags = len(analysis.flags) if analysis else 0
+        own = [FindingRow(row_label(each), observation=each) for each in report.observations]
+        return [*rows[:flags], *own, *rows[flags:]]
 
     def _is_listed(self, row: FindingRow) -> bool:
         matters = row.verdict is not None or row.label == self.chosen or self._display.unlikely
@@ -199,7 +227,7 @@ class FindingsModel:
         analysis = shown.analysis if shown else None
         if (shown, analysis) != self._answered:
             if shown and analysis and (analysis.flags or self._wanted):
-                flags = sorted(analysis.flags, key=lambda flag: flag.label in shown.study.read.verdicts)
+                flags = sorted(analysis.flags, key=lambda flag: not shown.study.read.report.unanswered([flag.label]))
                 self.chosen, self._wanted = self._wanted or flags[0].label, None
             elif shown is not self._answered[0]:
                 self.chosen = None

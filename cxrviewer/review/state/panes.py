@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from cxrviewer.analysis.maps.methods import OWN_METHOD
 from cxrviewer.analysis.results import Finding
+from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.selection import Selection
 
 MISSING = "This study's films are no longer where they were. Its read is kept.\n\nOpen the folder that they moved to."
+AUTOMATIC_RATIO = "automatic"
+"""The id of the model's cardiothoracic ratio, which becomes a measurement only when the reader moves it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,16 @@ def arrange_panes(selection: Selection, display: DisplayOptions, chosen: str | N
         elif shown.awaits(finding, display.method):
             main = Pane(shown, finding, awaited_method=display.method)
     return [main, Pane(beside)] if beside and display.other_view else [main]
+
+
+def marks_on(loaded: LoadedFilm, display: DisplayOptions) -> list[Measurement]:
+    """The reader's marks on a film and, if it is asked for and they have none, the model's ratio."""
+    digest, analysis = loaded.film.digest, loaded.analysis
+    marks = [each for each in loaded.study.read.measurements if each.film == digest]
+    if display.automatic_ratio and analysis and analysis.ctr and not any(each.kind == "ctr" for each in marks):
+        text = f"CTR {analysis.ctr:.2f}, the model's"
+        marks.insert(0, Measurement(AUTOMATIC_RATIO, digest, "ctr", analysis.ctr_points, text, analysis.turns % 2))
+    return marks
 
 
 def _finding(film: LoadedFilm, label: str | None) -> Finding | None:

@@ -13,6 +13,9 @@ class Preferences:
         self._storage = storage
         self.values = storage.store.preferences()
 
+    def reload(self) -> None:
+        self.values = self._storage.store.preferences()
+
     def get(self, name: str, default: Any = None) -> Any:
         return self.values.get(name, default)
 

@@ -3,12 +3,14 @@
 from psygnal import Signal
 
 from cxrviewer.errors import UserError
+from cxrviewer.review.priors import match_patient, priors_of
+from cxrviewer.review.reads.sentences import StudyFacts
 from cxrviewer.review.rendered_film import Picture
 from cxrviewer.review.state.analysis_queue import AnalysisQueue
 from cxrviewer.review.state.film_loader import FilmLoader, LoadedFilm
 from cxrviewer.review.state.study_index import Scan, StudyIndex
 from cxrviewer.review.state.worklist_model import WorklistModel
-from cxrviewer.review.worklist import Film, Study, priors_of
+from cxrviewer.review.worklist import Film, Study
 
 
 class Selection:
@@ -24,6 +26,9 @@ class Selection:
         """A prior, or the study's other view."""
         self.prior: Study | None = None
         self._index, self._worklist, self._loader, self._queue = index, worklist, loader, queue
+        self._accepted_priors: set[tuple[str, str]] = set()
+        self._compared = ""
+        """The date of the latest prior that has been beside this study."""
         self._awaited: tuple[Scan, str] | None = None
         index.listed.connect(self._listed)
         index.finished.connect(self._scanned)
@@ -46,7 +51,7 @@ class Selection:
         self._awaited = None
         if study is not self.study:
             self.leaving.emit()
-            self._worklist.current, self.prior = study, None
+            self._worklist.current, self.prior, self._compared = study, None, ""
             if study:
                 self.entered.emit(study)
         self._show(film)
@@ -68,14 +73,31 @@ class Selection:
     def priors(self) -> list[Study]:
         return priors_of(self.study, self._index.studies.values()) if self.study else []
 
-    def next_prior(self) -> Study | None:
-        """The next older prior than the one that is showing; None after the oldest."""
+    def next_prior(self, after: Study | None = None) -> Study | None:
+        """The next older prior than that one, or than the one that is showing; None after the oldest."""
         if not (priors := self.priors()):
             raise UserError("The worklist has no earlier film of this patient.")
-        return next(iter(priors[priors.index(self.prior) + 1 :] if self.prior in priors else priors), None)
+        last = after or self.prior
+        return next(iter(priors[priors.index(last) + 1 :] if last in priors else priors), None)
+
+    def needs_accepting(self, prior: Study) -> bool:
+        """Whether only the reader can say that the prior is this patient's, and has not yet."""
+        if self.study is None or (self.study.key, prior.key) in self._accepted_priors:
+            return False
+        return match_patient(self.study.metadata, prior.metadata) != "confirmed"
+
+    def facts(self) -> StudyFacts:
+        """What the report takes from the study's files, and from the prior."""
+        films = [film for film in self.study.films if not film.error] if self.study else []
+        indication = next(filter(None, (film.metadata.indication for film in films)), "")
+        return StudyFacts(tuple(film.metadata.view for film in films), indication, self._compared)
 
     def compare_with(self, prior: Study | None) -> None:
+        """Where `needs_accepting`, ask the reader first."""
         self.prior = prior
+        if prior and self.study:
+            self._accepted_priors.add((self.study.key, prior.key))
+            self._compared = max(self._compared, prior.label.date)
         self.refresh()
 
     def analyse_anyway(self) -> None:

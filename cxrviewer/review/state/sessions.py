@@ -7,6 +7,7 @@ from typing import Any
 
 from psygnal import Signal
 
+from cxrviewer.review.reads.templates import Phrasebook, ReportingSettings
 from cxrviewer.review.state.background_store import BackgroundStore
 from cxrviewer.review.state.preferences import Preferences
 from cxrviewer.review.storage.store import Session
@@ -24,8 +25,12 @@ class Sessions:
 
     @property
     def reader(self) -> str:
-        """Empty until someone has given a name. Release 0.1.0 filled in the account's name, which does not count."""
-        return self.current.reader if self._preferences.get("reader") else ""
+        """Empty until someone has given a name."""
+        return self.current.reader or str(self._preferences.get("reader", ""))
+
+    def phrasebook(self) -> Phrasebook:
+        """The reader's templates and macros."""
+        return ReportingSettings.among(self._preferences.values).phrasebook(self.reader)
 
     @property
     def title(self) -> str:

@@ -3,39 +3,42 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from psygnal import Signal
 
 from cxrviewer.analysis.packs.loading import ModelError
-from cxrviewer.imaging import Location, PassedOver
+from cxrviewer.imaging import PassedOver
 from cxrviewer.review.cached_analyser import CachedAnalyser
-from cxrviewer.review.listing import list_films
-from cxrviewer.review.reads.read import Read
+from cxrviewer.review.grouping import ListedFilm, StudyGroups
+from cxrviewer.review.listing import list_films, look_up
+from cxrviewer.review.session_reads import BlindSession, SessionReads, other_blind_sessions
 from cxrviewer.review.state.active_analyser import ActiveAnalyser
+from cxrviewer.review.storage.database import StorageError
 from cxrviewer.review.storage.result_cache import FilmSummary
-from cxrviewer.review.storage.store import EVERYDAY, Session, Store, StudyLabel
+from cxrviewer.review.storage.store import EVERYDAY, Session, Store, StoredReads
 from cxrviewer.review.worker import Post, Worker
-from cxrviewer.review.worklist import Film, Study
+from cxrviewer.review.worklist import Study
 
 BATCH_SECONDS = 0.1
-Reads = dict[str, tuple[StudyLabel, Read]]
+type ScanBatch = list[tuple[ListedFilm, FilmSummary | None]]
 
 
 @dataclass(eq=False)
 class Scan:
     paths: Sequence[Path]
+    session: Session
     analyser: CachedAnalyser
     stop: threading.Event = field(default_factory=threading.Event)
     passed_over: Counter[str] = field(default_factory=Counter)
 
 
 class StudyIndex:
-    """Lives on the UI thread. `listed` is called with a scan and its latest (study, film) pairs, then `finished`."""
+    """Lives on the UI thread. `listed` comes with a scan and its latest (study, film) pairs, then `finished`."""
 
     listed = Signal(Scan, list)
     finished = Signal(Scan)
@@ -43,25 +46,25 @@ class StudyIndex:
     failed = Signal(Exception)
 
     def __init__(self, post: Post, store: Store, analyser: ActiveAnalyser) -> None:
-        self._analyser = analyser
-        self.studies: dict[str, Study] = {}
+        self.groups = StudyGroups()
         self.scans: list[Scan] = []
         self.passed_over: Counter[str] = Counter()
-        self._post = post
-        self._store = store
+        self._post, self._store, self._analyser = post, store, analyser
         self._worker = Worker("scan", post, threads=2)
-        self._places: dict[Location, tuple[Study, Film]] = {}
+
+    @property
+    def studies(self) -> dict[str, Study]:
+        return self.groups.studies
 
     def scan(self, paths: Sequence[Path], session: Session) -> Scan:
-        scan = Scan(paths, self._analyser.current)
+        scan = Scan(paths, session, self._analyser.current)
         self.scans.append(scan)
-        done = partial(self._finish, scan, session)
 
         def failed(error: Exception) -> None:
-            done({})
+            self._finish(scan, {})
             self.failed.emit(error)
 
-        self._worker.run(partial(self._walk, scan, session), done, failed)
+        self._worker.run(partial(self._walk, scan), partial(self._finish, scan), failed)
         self.changed.emit()
         return scan
 
@@ -71,62 +74,62 @@ class StudyIndex:
 
     def clear(self) -> None:
         self.stop()
-        self.studies, self.scans, self._places, self.passed_over = {}, [], {}, Counter()
+        self.groups, self.scans, self.passed_over = StudyGroups(), [], Counter()
 
     def close(self) -> None:
         self.stop()
         self._worker.close()
 
-    def _walk(self, scan: Scan, session: Session) -> Reads:
-        """Runs on a background thread."""
-        reads = self._store.reads(session.id)
-        batch: list[tuple[str, Film, FilmSummary | None]] = []
+    def _walk(self, scan: Scan) -> StoredReads:
+        """Runs on a background thread. Films are listed whatever befalls the store."""
+        reads: SessionReads | None = None
+        blind_sessions: list[BlindSession] = []
+        with self._reporting_storage_errors():
+            blind_sessions = other_blind_sessions(self._store, scan.session)
+            reads = SessionReads(self._store, scan.session)
+        batch: ScanBatch = []
         posted_at = 0.0
-        for entry in list_films(scan.paths):
+        for film in list_films(scan.paths):
             if scan.stop.is_set():
                 break
-            if isinstance(entry, PassedOver):
-                scan.passed_over[entry.reason] += 1
+            if isinstance(film, PassedOver):
+                scan.passed_over[film.reason] += 1
                 continue
+            listed, summary = replace(look_up(film, None), awaited_by=tuple(x.session for x in blind_sessions)), None
+            with self._reporting_storage_errors():
+                listed = look_up(film, reads, blind_sessions)
             # The first film goes to the screen without waiting for the models to be checked.
-            summary = None
             if posted_at:
                 with suppress(ModelError):
-                    summary = scan.analyser.remembered(entry[1])
-            batch.append((*entry, summary))
+                    summary = scan.analyser.remembered(film)
+            batch.append((listed, summary))
             if time.monotonic() - posted_at > BATCH_SECONDS:
-                self._post(partial(self._add, scan, session, batch, reads))
+                self._hand_over(scan, batch)
                 batch, posted_at = [], time.monotonic()
-        self._post(partial(self._add, scan, session, batch, reads))
-        return reads
+        self._hand_over(scan, batch)
+        return reads.reads if reads else {}
 
-    def _add(
-        self, scan: Scan, session: Session, batch: list[tuple[str, Film, FilmSummary | None]], reads: Reads
-    ) -> None:
+    @contextmanager
+    def _reporting_storage_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except StorageError as error:
+            self._post(partial(self.failed.emit, error))
+
+    def _hand_over(self, scan: Scan, batch: ScanBatch) -> None:
+        if scan.session.blind:
+            with self._reporting_storage_errors():
+                self._store.note_blind_films(scan.session.id, [link for each, _ in batch for link in each.film.links])
+        self._post(partial(self._add, scan, batch))
+
+    def _add(self, scan: Scan, batch: ScanBatch) -> None:
         if scan in self.scans and not scan.stop.is_set() and batch:
-            for _, film, summary in batch:
-                self._analyser.record(film, summary, scan.analyser)
-            self.listed.emit(scan, [self._place(key, film, session, reads) for key, film, _ in batch])
+            for listed, summary in batch:
+                self._analyser.record(listed.film, summary, scan.analyser)
+            self.listed.emit(scan, [self.groups.place(listed, scan.session.blind) for listed, _ in batch])
             self.changed.emit()
 
-    def _place(self, key: str, film: Film, session: Session, reads: Reads) -> tuple[Study, Film]:
-        if known := self._places.get(film.location):
-            study, listed = known
-            if listed.stamp == film.stamp and not listed.error:
-                return known
-            study.last_label = study.label
-            study.films.remove(listed)
-            if not study.films and study.read.state == "unread":
-                del self.studies[study.key]
-        if key not in self.studies:
-            label, read = reads.get(key, (None, Read()))
-            self.studies[key] = Study(key, [], session.blind, read, label)
-        study = self.studies[key]
-        study.add(film)
-        self._places[film.location] = study, film
-        return study, film
-
-    def _finish(self, scan: Scan, session: Session, reads: Reads) -> None:
+    def _finish(self, scan: Scan, reads: StoredReads) -> None:
         if scan not in self.scans:
             return
         self.scans.remove(scan)
@@ -134,8 +137,8 @@ class StudyIndex:
         # A read outlives its films. The everyday session holds reads from everywhere, so it lists only this place's.
         roots = tuple(map(str, scan.paths))
         for key, (label, read) in () if scan.stop.is_set() or self.scans else reads.items():
-            belongs = session.name != EVERYDAY or any(path.startswith(roots) for path in label.paths)
-            if key not in self.studies and belongs and read.state != "unread":
-                self.studies[key] = Study(key, [], session.blind, read, label)
+            belongs = scan.session.name != EVERYDAY or any(path.startswith(roots) for path in label.paths)
+            if belongs and read.state != "unread":
+                self.groups.add_missing(key, (label, read), scan.session.blind)
         self.finished.emit(scan)
         self.changed.emit()

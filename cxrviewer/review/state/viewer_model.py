@@ -8,6 +8,7 @@ from pathlib import Path
 from psygnal import Signal
 
 from cxrviewer.analysis.runtimes.devices import Device
+from cxrviewer.review.redaction import Redactor
 from cxrviewer.review.state.active_analyser import ActiveAnalyser
 from cxrviewer.review.state.analysis_queue import AnalysisQueue
 from cxrviewer.review.state.background_store import BackgroundStore
@@ -17,10 +18,14 @@ from cxrviewer.review.state.findings_model import FindingsModel
 from cxrviewer.review.state.messages import Messages
 from cxrviewer.review.state.panes import Pane, arrange_panes
 from cxrviewer.review.state.preferences import Preferences
-from cxrviewer.review.state.read_editor import ReadEditor
+from cxrviewer.review.state.read_editor import NOT_SAVED, ReadEditor
 from cxrviewer.review.state.selection import Selection
 from cxrviewer.review.state.sessions import Sessions
+from cxrviewer.review.state.signing import Signing
+from cxrviewer.review.state.stray_typing import StrayTyping
+from cxrviewer.review.state.study_editor import StudyEditor
 from cxrviewer.review.state.study_index import StudyIndex
+from cxrviewer.review.state.verdicts import Verdicts
 from cxrviewer.review.state.worklist_model import WorklistModel
 from cxrviewer.review.storage.store import Session, Store
 from cxrviewer.review.worker import Post
@@ -46,16 +51,20 @@ class ViewerModel:
         self.analyser = ActiveAnalyser(store.database, self.preferences, self.sessions, device)
         self.index = StudyIndex(post, store, self.analyser)
         self.queue = AnalysisQueue(post, self.analyser, self.index)
-        self.loader = FilmLoader(post, self.analyser)
+        self.loader = FilmLoader(post, self.analyser, self.display)
         self.worklist = WorklistModel(self.index, self.preferences.get("order", ""))
         self.selection = Selection(self.index, self.worklist, self.loader, self.queue)
-        self.editor = ReadEditor(self.storage, self.sessions, self.selection, self.queue, self.messages)
+        self.editor = ReadEditor(self.storage, self.sessions, self.selection, self.messages)
+        self.signing = Signing(self.sessions, self.selection, self.editor, self.queue)
+        self.study_editor = StudyEditor(self.storage, self.sessions, self.index, self.selection, self.editor)
+        self.stray_typing = StrayTyping(self.editor, self.display, self.messages)
         self.findings = FindingsModel(self.selection, self.editor, self.display)
+        self.verdicts = Verdicts(self.selection, self.editor, self.findings, self.sessions)
         self._connect()
 
     def _connect(self) -> None:
         for problem in (self.index.failed, self.loader.failed):
-            problem.connect(self.messages.alarm)
+            problem.connect(self.storage.alarm)
         for row_change in (self.queue.changed, self.editor.changed, self.analyser.changed):
             row_change.connect(self.worklist.changed)
         for change in (self.findings.changed, self.editor.changed, self.display.changed, self.sessions.renamed):
@@ -64,7 +73,9 @@ class ViewerModel:
         self.loader.changed.connect(self._loaded)
         self.selection.leaving.connect(self._leaving)
         self.selection.entered.connect(self._entered)
-        self.editor.finished.connect(self._go_on)
+        self.signing.finished.connect(self._go_on)
+        self.editor.signed.connect(self.storage.back_up)
+        self.storage.restored.connect(self._restored)
 
     @property
     def is_open(self) -> bool:
@@ -72,6 +83,11 @@ class ViewerModel:
 
     def panes(self) -> list[Pane]:
         return arrange_panes(self.selection, self.display, self.findings.chosen)
+
+    def redact(self, text: str) -> str:
+        """Without the names, IDs and dates of the studies on screen."""
+        studies = filter(None, (self.selection.study, self.selection.prior))
+        return Redactor.of([(film.metadata, film.location.name) for study in studies for film in study.films])(text)
 
     def open(self, paths: Sequence[Path], show: bool = True) -> None:
         """Add files and folders to the worklist, and show the first study among them."""
@@ -118,10 +134,19 @@ class ViewerModel:
         self._empty()
         self.sessions.use(session)
 
+    def _restored(self) -> None:
+        self.messages.clear(NOT_SAVED)
+        self.editor.drafts.clear()
+        self.preferences.reload()
+        self.resume(replace(self.storage.store.everyday_session(""), sources=self.sessions.current.sources))
+        self.messages.say("The backup is in use. Reads made since it was taken are not in it.")
+
     def _redraw(self) -> None:
-        main = self.panes()[0]
+        main, *_ = panes = self.panes()
         if main.film and main.finding and main.awaited_method:
             self.loader.explain(main.film, main.finding, main.awaited_method)
+        hidden = self.display.hide_identity
+        self.signing.note_shown(pane.film for pane in panes if pane.film and pane.film.drawable(hidden))
         self.changed.emit()
 
     def _loaded(self, loaded: LoadedFilm) -> None:
@@ -131,7 +156,7 @@ class ViewerModel:
             self.analyser.device.look_for_gpu()
 
     def _leaving(self) -> None:
-        self.display.tool = None
+        self.display.tool, self.display.automatic_ratio = None, False
         self.messages.clear_notice()
 
     def _entered(self, study: Study) -> None:

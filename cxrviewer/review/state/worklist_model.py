@@ -5,7 +5,6 @@ from typing import Literal
 
 from psygnal import Signal
 
-from cxrviewer.analysis.phrases import DOUBTFUL_FROM
 from cxrviewer.analysis.vocabulary import plain_name, usual_labels
 from cxrviewer.review.state.study_index import StudyIndex
 from cxrviewer.review.worklist import ORDERS, Study, WorklistFilter
@@ -23,6 +22,7 @@ class StudyRow:
     state: str
     delivery: Delivery | None
     thumbnail: bytes | None
+    """None while identity is hidden: it may show a name that is burned in."""
 
     @property
     def spoken(self) -> str:
@@ -93,10 +93,10 @@ class WorklistModel:
         answer = ""
         if opinion and opinion.flagged:
             answer = ", ".join(map(plain_name, opinion.flagged))
-        elif opinion and opinion.abnormal >= DOUBTFUL_FROM:
-            answer = "No flag; may be abnormal"
+        elif opinion and opinion.probabilities:
+            answer = f"No flag; {min(max(opinion.abnormal, 0.01), 0.99):.0%} abnormal"
         elif opinion:
-            answer = "Nothing flagged" if opinion.probabilities else "Declined"
+            answer = "Declined"
         summary = next((film.summary for film in study.films if not film.error), None)
         return StudyRow(
             name=f"Study {number}" if hide_identity else label.patient,
@@ -105,5 +105,5 @@ class WorklistModel:
             flagged=bool(opinion and opinion.flagged),
             state=study.state,
             delivery=self._deliveries.get(study.key),
-            thumbnail=summary.thumbnail if summary else None,
+            thumbnail=summary.thumbnail if summary and not hide_identity else None,
         )

@@ -9,7 +9,7 @@ import msgspec
 
 from cxrviewer import __version__
 from cxrviewer.analysis.results import Analysis
-from cxrviewer.review.reads.read import StudySummary, opinion_from
+from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.storage.database import Database, StorageError
 
 
@@ -33,7 +33,9 @@ class ResultCache:
 
     def summary(self, stamp: str) -> FilmSummary | None:
         row = self._first("SELECT digest, thumbnail, opinion FROM files WHERE stamp = ? AND models = ?", stamp)
-        return row and FilmSummary(row[0], row[1], opinion_from(json.loads(row[2])))
+        with suppress(msgspec.DecodeError):
+            return row and FilmSummary(row[0], row[1], msgspec.json.decode(row[2], type=StudySummary))
+        return None
 
     def analysis(self, content: str) -> Analysis | None:
         row = self._first("SELECT analysis FROM results WHERE content = ? AND models = ?", content)

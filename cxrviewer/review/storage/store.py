@@ -1,15 +1,21 @@
 """Sessions, reads and preferences on disk."""
 
 import json
+import math
 import shutil
-from dataclasses import asdict, dataclass
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from cxrviewer.review.reads.read import Edit, Read, ReviewError, apply_edit
+from cxrviewer.errors import UserError
+from cxrviewer.review.reads.read import Edit, Read, apply_edit
+from cxrviewer.review.storage import backups
 from cxrviewer.review.storage.database import Database, StorageError
 
 EVERYDAY = "Everyday reading"
@@ -41,12 +47,28 @@ class StudyLabel:
     date: str
     paths: dict[str, str]
     """Where each film was, with the digest of its pixels if it had been opened."""
+    links: tuple[str, ...] = ()
+    """The `Film.links` of its films, by which they find this read. Empty until a read of release 0.1.0 meets them."""
+
+    def updating(self, older: StudyLabel) -> StudyLabel:
+        """With what the older label knows of films that are not listed now."""
+        here = set(self.paths.values())
+        elsewhere = {path: digest for path, digest in older.paths.items() if digest and digest not in here}
+        paths = {path: digest or older.paths.get(path, "") for path, digest in self.paths.items()}
+        paths |= {path: digest for path, digest in elsewhere.items() if path not in paths}
+        return replace(self, paths=paths, links=tuple(dict.fromkeys(older.links + self.links)))
+
+
+type StoredRead = tuple[StudyLabel, Read]
+type StoredReads = dict[str, StoredRead]
+"""By the study's key."""
 
 
 class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._seen: dict[tuple[int, str], Read] = {}
+        self._backed_up_at, self._is_backed_up = -math.inf, True
 
     def sessions(self) -> list[Session]:
         """The most recently used first."""
@@ -59,7 +81,7 @@ class Store:
     def create_session(self, name: str, reader: str, blind: bool) -> Session:
         with self.database.writing() as connection:
             if connection.execute("SELECT 1 FROM sessions WHERE name = ?", [name]).fetchone():
-                raise ReviewError(f"There is already a session called {name}.")
+                raise UserError(f"There is already a session called {name}.")
             query = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, '[]', '', ?) RETURNING id"
             ((id,),) = connection.execute(query, [name, reader, blind, _now()]).fetchall()
         return Session(id, name, reader, blind, (), "")
@@ -88,47 +110,73 @@ class Store:
         with self.database.writing() as connection:
             connection.execute("DELETE FROM sessions WHERE id = ?", [id])
         self.database.scrub()
+        backups.delete_session(self.database.check_lasting(), id)
 
     def inbox(self, session: int) -> Path:
         """Where films that a session receives from a PACS belong. It may not exist yet."""
-        if self.database.path is None:
-            raise StorageError("The review store could not be opened.")
-        return self.database.path.with_name("received") / str(session)
+        return self.database.check_lasting().with_name("received") / str(session)
 
-    def reads(self, session: int) -> dict[str, tuple[StudyLabel, Read]]:
-        rows = self.database.rows("SELECT study, label, read FROM reads WHERE session = ? ORDER BY rowid", session)
-        return {study: (StudyLabel(**json.loads(label)), Read.from_json(read)) for study, label, read in rows}
+    def reads(self, session: int) -> StoredReads:
+        return self._select("session = ? ORDER BY rowid", session)
 
-    def look(self, session: int, study: str) -> Read:
-        """The stored read, for the reader's eyes: later edits are judged against it."""
-        read = self._seen[session, study] = self._stored(session, study)
+    def look(self, session: int, study: str, label: StudyLabel | None = None) -> Read:
+        """The stored read, for the reader's eyes: later edits are judged against it. `label` is noted too."""
+        stored = self._stored(session, study)
+        if stored and label and label.updating(stored[0]) != stored[0]:
+            self.regroup(session, [study], lambda now: {key: (label.updating(x[0]), x[1]) for key, x in now.items()})
+        read = self._seen[session, study] = stored[1] if stored else Read()
         return read
 
     def edit(self, session: int, study: str, label: StudyLabel, edit: Edit) -> Read:
         """Apply an edit in one transaction, and return the read once it is on disk."""
-        if self.database.path is None:
-            raise StorageError("The review store could not be opened.")
-        with self.database.writing() as connection:
-            if not connection.execute("SELECT 1 FROM sessions WHERE id = ?", [session]).fetchone():
-                raise StorageError("Another window has deleted this session.")
-            read = apply_edit(edit, self._seen.get((session, study), Read()), self._stored(session, study))
-            connection.execute(
-                "INSERT INTO reads VALUES (?, ?, ?, ?) "
-                "ON CONFLICT (session, study) DO UPDATE SET label = excluded.label, read = excluded.read",
-                [session, study, json.dumps(asdict(label)), read.to_json()],
-            )
-        self._seen[session, study] = read
+        self.database.check_lasting()
+
+        def change(stored: StoredReads) -> StoredReads:
+            older, read = stored.get(study, (label, Read()))
+            return {study: (label.updating(older), apply_edit(edit, self._seen.get((session, study), Read()), read))}
+
+        read = self._seen[session, study] = self.regroup(session, [study], change)[study][1]
         return read
 
-    def relabel(self, session: int, study: str, label: StudyLabel) -> None:
-        """Note where a read study's films are now."""
-        with self.database.writing(durable=False) as connection:
-            query = "UPDATE reads SET label = ? WHERE session = ? AND study = ?"
-            connection.execute(query, [json.dumps(asdict(label)), session, study])
+    def regroup(self, session: int, keys: Iterable[str], change: Callable[[StoredReads], StoredReads]) -> StoredReads:
+        """In one transaction, replace the reads of these keys by what `change` makes of them."""
+        with self.database.writing() as connection:
+            if not _has_session(connection, session):
+                raise StorageError("Another window has deleted this session.")
+            before = {key: stored for key in keys if (stored := self._stored(session, key))}
+            after = change(before)
+            for key in before.keys() - after.keys():
+                connection.execute("DELETE FROM reads WHERE session = ? AND study = ?", [session, key])
+            connection.executemany(
+                "INSERT INTO reads VALUES (?, ?, ?, ?) "
+                "ON CONFLICT (session, study) DO UPDATE SET label = excluded.label, read = excluded.read",
+                [(session, key, json.dumps(asdict(label)), read.to_json()) for key, (label, read) in after.items()],
+            )
+        self._is_backed_up = False
+        return after
 
-    def _stored(self, session: int, study: str) -> Read:
-        rows = self.database.rows("SELECT read FROM reads WHERE session = ? AND study = ?", session, study)
-        return Read.from_json(rows[0][0]) if rows else Read()
+    def blind_films(self, session: int) -> set[str]:
+        """The links of every film that a blind session has listed."""
+        return {link for (link,) in self.database.rows("SELECT link FROM blind_films WHERE session = ?", session)}
+
+    def note_blind_films(self, session: int, links: Iterable[str]) -> None:
+        with self.database.writing(durable=False) as connection:
+            rows = [(session, link) for link in links] if _has_session(connection, session) else []
+            connection.executemany("INSERT OR IGNORE INTO blind_films VALUES (?, ?)", rows)
+
+    def back_up(self, unless_within_seconds: float = 0) -> None:
+        """Renew today's backup, if a read has changed since the last."""
+        if not self._is_backed_up and time.monotonic() - self._backed_up_at >= unless_within_seconds:
+            self.database.back_up()
+            self._backed_up_at, self._is_backed_up = time.monotonic(), True
+
+    def _stored(self, session: int, study: str) -> StoredRead | None:
+        return self._select("session = ? AND study = ?", session, study).get(study)
+
+    def _select(self, condition: str, *values: object) -> StoredReads:
+        rows = self.database.rows(f"SELECT study, label, read FROM reads WHERE {condition}", *values)
+        with self.database.explained():
+            return {study: (_label_from(label), Read.from_json(read)) for study, label, read in rows}
 
     def preferences(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self.database.rows("SELECT name, value FROM preferences")}
@@ -137,6 +185,16 @@ class Store:
         with self.database.writing() as connection:
             rows = [(name, json.dumps(value)) for name, value in preferences.items()]
             connection.executemany("INSERT OR REPLACE INTO preferences VALUES (?, ?)", rows)
+
+
+def _label_from(text: str) -> StudyLabel:
+    """Not by msgspec, which refuses the stand-ins for a path's bytes that are no text."""
+    fields = json.loads(text)
+    return StudyLabel(**fields | {"links": tuple(fields.get("links", ()))})
+
+
+def _has_session(connection: sqlite3.Connection, session: int) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sessions WHERE id = ?", [session]).fetchone())
 
 
 def _now() -> str:

@@ -1,6 +1,6 @@
 """Opens the window's dialogs, fetching what each shows off the UI thread."""
 
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QWidget
 
@@ -8,13 +8,16 @@ from cxrviewer import INTENDED_USE, __version__
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.labels import training_labels
 from cxrviewer.files import write_whole
+from cxrviewer.imaging import FILE_SUFFIXES
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.worker import Worker
+from cxrviewer.review.worklist import Study
 from cxrviewer.ui.dialogs.packs_dialog import PacksDialog
 from cxrviewer.ui.dialogs.read_dialogs import HistoryDialog, SummaryDialog
 from cxrviewer.ui.dialogs.session_dialogs import NewSessionDialog, SessionsDialog
 from cxrviewer.ui.dialogs.tags_dialog import TagsDialog
-from cxrviewer.ui.widgets import Sheet, TextTable, tell
+from cxrviewer.ui.viewport.corner_text import age_and_sex
+from cxrviewer.ui.widgets import Sheet, TextTable, ask, tell
 
 ABOUT = f"""cxrviewer {__version__}
 
@@ -24,6 +27,12 @@ The findings models learned from NIH ChestX-ray14, provided by the NIH Clinical 
 every model's data and figures.
 
 Apache License 2.0."""
+UNCONFIRMED_PRIOR = "These studies share a patient ID, but nothing confirms that they are one person's."
+SPLIT_READ = (
+    "The report stays with the other images, and a signature that covered this one no longer stands. "
+    "This image takes only its own marks."
+)
+GIVE_UP_BLIND = "Show the model's answer before your blind read? The read will record that it was not blind."
 
 
 class DialogController:
@@ -47,8 +56,9 @@ class DialogController:
         return str(sources[-1].parent) if sources and not self._display.hide_identity else ""
 
     def open_files(self) -> None:
-        # No filter: DICOM files often have no extension.
-        names, _ = QFileDialog.getOpenFileNames(self._window, "Open radiographs", self._start_folder())
+        # All files come first: DICOM files often have no extension.
+        kinds = f"All files (*);;Radiographs (*{' *'.join(FILE_SUFFIXES)})"
+        names, _ = QFileDialog.getOpenFileNames(self._window, "Open radiographs", self._start_folder(), kinds)
         if names:
             self._viewer.open([Path(name) for name in names])
 
@@ -62,17 +72,43 @@ class DialogController:
     def sessions(self) -> None:
         self._open(SessionsDialog(self._window, self._viewer))
 
-    def reader(self) -> None:
-        name, _ = QInputDialog.getText(self._window, "Reader", "Sign reads as:", text=self._viewer.sessions.reader)
-        if name.strip():
-            self._viewer.sessions.rename_reader(name.strip())
+    def accept_prior(self, study: Study, prior: Study) -> bool:
+        lines = [f"This study: {self._particulars(study)}", f"Earlier study: {self._particulars(prior)}"]
+        return ask(self._window, "\n".join([UNCONFIRMED_PRIOR, "", *lines]), "&Same patient")
+
+    def split_study(self) -> None:
+        study = self._viewer.selection.study
+        has_read = study is not None and len(study.films) > 1 and study.read.state != "unread"
+        if not has_read or (ask(self._window, SPLIT_READ, "&Split") and study is self._viewer.selection.study):
+            self._viewer.study_editor.split_off()
+
+    def join_study(self) -> None:
+        study = self._viewer.selection.study
+        others = {f"{n}. {self._particulars(x)}": x for n, x in enumerate(self._viewer.study_editor.joinable(), 1)}
+        if not others:
+            raise UserError("The studies near this one contradict it, or each has a read of its own.")
+        name, agreed = QInputDialog.getItem(self._window, "Join", "Join this study with", list(others), editable=False)
+        if agreed and study is self._viewer.selection.study:
+            self._viewer.study_editor.join(others[name])
+
+    def give_up_blind_read(self) -> None:
+        study = self._viewer.selection.study
+        if study is None or not study.concealed:
+            raise UserError("This study awaits no blind read.")
+        if ask(self._window, GIVE_UP_BLIND, "&Show the model") and study is self._viewer.selection.study:
+            self._viewer.study_editor.give_up_blind_read()
+
+    def _particulars(self, study: Study) -> str:
+        label, file = study.label, PurePath(*PurePath(next(iter(study.label.paths), "")).parts[-2:])
+        named = [] if self._display.hide_identity else [label.patient, label.patient_id, label.date, str(file)]
+        return ", ".join(filter(None, dict.fromkeys([*named, age_and_sex(study.metadata), study.metadata.view])))
 
     def summary(self) -> None:
         self._open(SummaryDialog(self._window, self._viewer, self._display.hide_identity, self.export_labels))
 
     def history(self) -> None:
-        if self._viewer.selection.study:
-            self._open(HistoryDialog(self._window, self._viewer.selection.study.read))
+        if study := self._viewer.selection.study:
+            self._open(HistoryDialog(self._window, study, self._viewer.redact if self._display.hide_identity else str))
 
     def packs(self) -> None:
         self._open(PacksDialog(self._window, self._viewer, self._worker))

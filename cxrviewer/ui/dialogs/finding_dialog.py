@@ -31,7 +31,7 @@ class FindingDialog(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Finding")
-        self.setMinimumWidth(480)
+        self.setMinimumWidth(380)
         self._start, self._chosen = start, chosen
         self._suggestions: list[Observation] = []
         example = "Enter keeps it. To change it, type such as: l mod new" if start.name else "Such as: sm r eff"

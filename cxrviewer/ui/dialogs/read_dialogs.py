@@ -1,13 +1,15 @@
 """A session's summary, and one read's history."""
 
 from collections.abc import Callable, Iterable
+from textwrap import indent
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from cxrviewer.analysis.vocabulary import plain_name
-from cxrviewer.review.reads.agreement import Summary, summarise
-from cxrviewer.review.reads.read import Read, Revision
+from cxrviewer.review.reads.agreement import SessionSummary, summarise
+from cxrviewer.review.reads.read import Revision
 from cxrviewer.review.state.viewer_model import ViewerModel
+from cxrviewer.review.worklist import Study
 from cxrviewer.ui.widgets import Sheet, TextTable, plain_label, tell
 
 
@@ -25,7 +27,7 @@ class SummaryDialog(Sheet):
         advice = plain_label("To look at again (Enter opens one):", "dim")
         super().__init__(parent, "Session summary", (860, 640), heading, agreement, advice, cases)
         self.heading, self.agreement, self.cases = heading, agreement, cases
-        self._viewer, self._hide_identity, self._summary = viewer, hide_identity, Summary()
+        self._viewer, self._hide_identity, self._summary = viewer, hide_identity, SessionSummary()
         agreement.setMinimumHeight(15 * (self.fontMetrics().height() + 3) + 14)
         agreement.setColumnHidden(7, not viewer.sessions.current.blind)
         cases.setColumnHidden(3, not viewer.sessions.current.blind)
@@ -35,7 +37,7 @@ class SummaryDialog(Sheet):
         session = viewer.sessions.current.id
         viewer.storage.run(lambda: summarise(viewer.storage.store.reads(session)), self._show)
 
-    def _show(self, summary: Summary) -> None:
+    def _show(self, summary: SessionSummary) -> None:
         self._summary = summary
         self.heading.setText(f"{summary.signed} signed; {summary.compared} of them compared with the model's flags")
         self.agreement.fill(
@@ -66,22 +68,23 @@ class SummaryDialog(Sheet):
 
 
 class HistoryDialog(Sheet):
-    def __init__(self, parent: QWidget, read: Read) -> None:
-        text = QPlainTextEdit(readOnly=True)
-        text.setPlainText("\n\n".join(map(_account, read.history)) or "This read has not been recorded or signed yet.")
-        super().__init__(parent, "History of this read", (620, 420), text)
+    def __init__(self, parent: QWidget, study: Study, redact: Callable[[str], str]) -> None:
+        read, text = study.read, QPlainTextEdit(readOnly=True)
+        accounts = (_account(each, n < read.withdrawn, study.concealed) for n, each in enumerate(read.history))
+        text.setPlainText(redact("\n\n".join(accounts)) or "This read has not been recorded or signed yet.")
+        super().__init__(parent, "History of this read", (620, 480), text)
         self.text = text
 
 
-def _account(revision: Revision) -> str:
-    opinion = revision.opinion
-    lines = {
-        "Present": _names(revision.present) or "nothing",
-        "Marked absent": _names(label for label, present in revision.verdicts.items() if not present),
-        "Measured": "; ".join(each.text.replace("\n", ", ") for each in revision.measurements),
-        "Note": revision.note,
+def _account(revision: Revision, withdrawn: bool, concealed: bool) -> str:
+    report, opinion = revision.report, revision.opinion
+    lines = {name.capitalize(): report.section(name) for name in report.editable} | {
+        "Marked absent": _names(report.rejected),
+        "Measured": "; ".join(each.text.replace("\n", ", ") for each in revision.measurements if each.text),
+        "Not blind": "the reader asked for the model's answer first" * revision.unblinded,
+        "Withdrawn": "it took in an image that is not in this study now" * withdrawn,
     }
-    if opinion and opinion.probabilities:
+    if opinion and opinion.probabilities and not concealed:
         lines[f"Model {opinion.model} flagged"] = _names(opinion.flagged) or "nothing"
     heading = f"{'Blind read' if revision.kind == 'blind' else 'Signed'} by {revision.reader}, {revision.at}"
-    return "\n".join([heading, *(f"    {title}: {text}" for title, text in lines.items() if text)])
+    return "\n".join([heading, *(indent(f"{title}: {text}", "    ") for title, text in lines.items() if text)])

@@ -15,7 +15,8 @@ BAND_SIGNS = {"flagged": "▲ ", "possible": "", "unlikely": ""}
 
 class FindingList(QListWidget):
     chose = Signal(str)
-    marked = Signal(str, object)
+    acted = Signal(str)
+    """With the id of an action on the chosen row."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,7 +39,7 @@ class FindingList(QListWidget):
         line = self.fontMetrics().height()
         for row in rows:
             item = QListWidgetItem(row.spoken, self)
-            item.setSizeHint(QSize(0, 2 * line + 18 if row.finding else line + 11))
+            item.setSizeHint(QSize(0, 2 * line + 14 if row.is_prominent else line + 7))
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
         for index, row in enumerate(rows):
@@ -53,11 +54,11 @@ class FindingList(QListWidget):
         self.chose.emit(row.label)
         for verdict, box in boxes.items():
             if box.contains(event.position().toPoint()):
-                self.marked.emit(row.label, None if row.verdict == verdict else verdict)
+                self.acted.emit("accept" if verdict else "delete" if row.verdict is False else "reject")
 
 
 def verdict_boxes(row: QRect) -> dict[bool, QRect]:
-    absent = QRect(row.right() - BOX_WIDTH - 4, row.center().y() - 10, BOX_WIDTH, 21)
+    absent = QRect(row.right() - BOX_WIDTH - 4, row.center().y() - 8, BOX_WIDTH, 18)
     return {True: absent.translated(-BOX_WIDTH - 3, 0), False: absent}
 
 
@@ -74,21 +75,27 @@ class _FindingPainter(QStyledItemDelegate):
         if row.disputed:
             painter.fillRect(QRect(area.left(), area.top() + 2, 3, area.height() - 4), QColor(theme.ALERT))
         text = area.adjusted(8, 0, -2 * BOX_WIDTH - 14, 0)
-        if row.finding:
+        if row.finding and row.is_prominent:
             _draw_finding(painter, text, row, row.finding)
+        elif row.finding:
+            used = draw_line(painter, text, row.finding.percent, theme.BAND_COLOURS[row.finding.band], RIGHT)
+            name = f"{row.name}, {row.finding.band}"
+            draw_line(painter, text.adjusted(0, 0, -used - 6, 0), name, theme.DIM)
         else:
-            draw_line(painter, text, row.name, theme.TEXT)
+            draw_line(painter, text, row.name, theme.READER)
         for verdict, box in verdict_boxes(area).items():
             given = row.verdict == verdict
             painter.fillRect(box, QColor((theme.READER if verdict else theme.DIM) if given else theme.RAISED))
             colour = "black" if given else theme.DIM
-            draw_line(painter, box, "Y" if verdict else "N", colour, Qt.AlignmentFlag.AlignHCenter)
+            draw_line(
+                painter, box, ("✎✕" if row.observation else "YN")[not verdict], colour, Qt.AlignmentFlag.AlignHCenter
+            )
         painter.restore()
 
 
 def _draw_finding(painter: QPainter, area: QRect, row: FindingRow, finding: Finding) -> None:
     line, colour = painter.fontMetrics().height(), theme.BAND_COLOURS[finding.band]
-    first = QRect(area.left(), area.top() + 3, area.width(), line)
+    first = QRect(area.left(), area.top() + 1, area.width(), line)
     bar = QRect(area.left(), first.bottom() + 4, area.width(), 6)
     second = QRect(area.left(), bar.bottom() + 3, area.width(), line)
     used = draw_line(painter, first, finding.percent, colour, RIGHT)

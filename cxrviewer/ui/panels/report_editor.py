@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCursor
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QFrame, QPlainTextEdit, QScrollArea, QWidget
 
 from cxrviewer.review.reads.reader_report import ReaderReport
 from cxrviewer.review.reads.sentences import SECTIONS, SectionName
@@ -67,42 +67,56 @@ class ReportEditor(QScrollArea):
         self.keep = button("&Keep my wording", self.wording_kept.emit)
         names: tuple[SectionName, ...] = ("addendum", *SECTIONS)
         self.fields = {name: SectionField(phrasebook) for name in names}
-        self._titles = {name: plain_label(name.capitalize(), "dim") for name in names}
+        self._titles = {name: plain_label(name.capitalize(), "note", wrap=False) for name in names}
         self.setWidget(page := QWidget())
-        layout = QVBoxLayout(page)
+        layout = QFormLayout(page)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        layout.addWidget(self.doubts)
-        layout.addWidget(self.keep)
+        layout.setVerticalSpacing(2)
+        layout.addRow(self.doubts)
+        layout.addRow(self.keep)
         for name, field in self.fields.items():
-            layout.addWidget(self._titles[name])
-            layout.addWidget(field)
+            # The short sections share a line with their titles.
+            if name in ("indication", "technique", "comparison"):
+                layout.addRow(self._titles[name], field)
+            else:
+                layout.addRow(self._titles[name])
+                layout.addRow(field)
             if name == "addendum":
-                layout.addWidget(self.earlier)
+                layout.addRow(self.earlier)
             field.setAccessibleName(name.capitalize())
             field.textChanged.connect(lambda name=name: self.typed.emit(name, self.fields[name].toPlainText()))
             field.cursorPositionChanged.connect(lambda field=field: self._follow_cursor(field))
             LeaveKeys(field, [Qt.Key.Key_Escape], lambda key: self.left.emit())
-        layout.addStretch()
         self.show_report(ReaderReport(), editable=False)
 
-    def show_report(self, report: ReaderReport, editable: bool) -> None:
-        """The report must hold what is being typed, or the typing would be undone."""
+    def show_report(self, report: ReaderReport, editable: bool, redact: Callable[[str], str] | None = None) -> None:
+        """The report must hold what is being typed, or the typing would be undone.
+
+        A section of which `redact` hides something cannot be edited, unless the reader is typing in it already.
+        """
+        hide = redact or str
         for name, field in self.fields.items():
-            field.show_text(report.section(name))
-            field.setReadOnly(not (editable and name in report.editable))
+            text = report.section(name)
+            shown = text if field.hasFocus() and not field.isReadOnly() else hide(text)
+            field.show_text(shown)
+            field.setReadOnly(not (editable and name in report.editable and shown == text))
         for part in (self._titles["addendum"], self.fields["addendum"]):
             part.setVisible(report.amends is not None)
-        show_text(self.earlier, "\n".join(f"Earlier addendum: {text}" for text in reversed(report.earlier_addenda)))
-        show_text(self.doubts, "\n".join(f"Is this still true? {line}" for line in report.doubts))
+        show_text(
+            self.earlier, "\n".join(f"Earlier addendum: {hide(text)}" for text in reversed(report.earlier_addenda))
+        )
+        show_text(self.doubts, "\n".join(f"Is this still true? {hide(line)}" for line in report.doubts))
         self.keep.setVisible(editable and bool(report.doubts))
 
-    def start_typing(self) -> None:
-        """At the end of the addendum if there is one, and otherwise of the impression."""
+    def start_typing(self) -> bool:
+        """At the end of the addendum if there is one, and otherwise of the impression. False if that is locked."""
         field = self.fields["impression" if self.fields["addendum"].isHidden() else "addendum"]
+        if field.isReadOnly():
+            return False
         field.setFocus()
         field.moveCursor(QTextCursor.MoveOperation.End)
         self._follow_cursor(field)
+        return True
 
     def _follow_cursor(self, field: SectionField) -> None:
         if field.hasFocus():

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen, QTransform
 from cxrviewer.analysis.maps import overlay
 from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Metadata, Radiograph
+from cxrviewer.review.film_identity import whole_age
 from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.ui import theme
 from cxrviewer.ui.viewport.film_drawing import draw_tag, text_box
@@ -21,9 +22,7 @@ SCALE_LENGTHS_MM = (100, 50, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1)
 
 
 def age_and_sex(metadata: Metadata) -> str:
-    years = metadata.age_years
-    age = "" if years is None else f"{int(years)} y" if years >= 2 else f"{int(years * 12 + 1e-6)} mo"
-    return " ".join(filter(None, (age, metadata.sex)))
+    return " ".join(filter(None, (whole_age(metadata.age_years), metadata.sex)))
 
 
 def draw_absence(painter: QPainter, area: QRectF, shown: LoadedFilm | None, caption: str, hide_identity: bool) -> None:
@@ -31,7 +30,7 @@ def draw_absence(painter: QPainter, area: QRectF, shown: LoadedFilm | None, capt
     if shown and shown.film.error:
         text = f"{'This file' if hide_identity else shown.film.location.name} cannot be opened.\n\n{shown.film.error}"
     elif shown:
-        text = "Opening…"
+        text = "Hiding burned-in text…" if shown.picture else "Opening…"
     painter.setPen(QColor(theme.ALERT if shown and shown.film.error else theme.DIM))
     painter.drawText(area.adjusted(40, 0, -40, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text)
 

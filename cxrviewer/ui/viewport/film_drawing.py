@@ -1,4 +1,4 @@
-"""What is drawn on the anatomy: contours, organ outlines and measurements. Text stays upright however the film is turned."""
+"""What is drawn on the anatomy: contours, organ outlines and measurements. Text always stays upright."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,6 +13,7 @@ from cxrviewer.analysis.maps import overlay
 from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Radiograph
 from cxrviewer.review.reads.measurements import Measurement
+from cxrviewer.review.state.panes import AUTOMATIC_RATIO
 from cxrviewer.ui import theme
 
 HANDLE = 3.5
@@ -58,7 +59,7 @@ def draw_measurement(
     painter: QPainter, to_view: QTransform, measurement: Measurement, area: QRectF, selected: bool
 ) -> None:
     points = [to_view.map(QPointF(*point)) for point in measurement.points]
-    colour = "#ffffff" if selected else theme.READER
+    colour = theme.POSSIBLE if measurement.id == AUTOMATIC_RATIO else "#ffffff" if selected else theme.READER
     _stroke(painter, _shape(measurement, points, to_view), colour)
     for point in points if selected or measurement.kind != "arrow" else ():
         painter.fillRect(QRectF(point.x() - HANDLE, point.y() - HANDLE, 2 * HANDLE, 2 * HANDLE), QColor(colour))

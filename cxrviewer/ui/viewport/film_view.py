@@ -1,6 +1,8 @@
 """One film with its heatmap. Image, heat and marks all come from the one LoadedFilm that it is given."""
 
 import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import pyqtgraph as pg
 from PIL import Image
@@ -8,6 +10,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent, QTransform
 from PySide6.QtWidgets import QGraphicsView
 
+from cxrviewer.analysis.burned_in import Box
 from cxrviewer.analysis.maps import overlay
 from cxrviewer.analysis.maps.methods import OWN_METHOD
 from cxrviewer.analysis.results import Finding
@@ -16,7 +19,7 @@ from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.rendered_film import Picture
 from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.state.film_loader import LoadedFilm
-from cxrviewer.review.state.panes import Pane
+from cxrviewer.review.state.panes import Pane, marks_on
 from cxrviewer.ui.viewport import corner_text, film_drawing
 from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform
 
@@ -36,6 +39,7 @@ class FilmLayer(pg.ImageItem):
         picture: Picture,
         display_window: DisplayWindow,
         planes: bool,
+        hidden: Sequence[Box],
         to_view: QTransform,
         view: QRectF,
         dpr: float,
@@ -46,7 +50,7 @@ class FilmLayer(pg.ImageItem):
         codes, to_view = picture.levels[level], QTransform.fromScale(2**level, 2**level) * to_view
         whole = QRect(0, 0, codes.shape[1], codes.shape[0])
         needed = to_view.inverted()[0].mapRect(view).toAlignedRect().adjusted(-1, -1, 1, 1) & whole
-        source = picture, level, display_window.voi, display_window.inverted, planes
+        source = picture, level, display_window.voi, display_window.inverted, planes, hidden
         if needed.isEmpty():
             return self.wipe()
         if source != self._source or not self._part.contains(needed):
@@ -55,7 +59,7 @@ class FilmLayer(pg.ImageItem):
             part = self._part = needed.adjusted(-margin, -margin, margin, margin) & whole
             self._source, region = source, (part.x(), part.y(), part.width(), part.height())
             self.setImage(
-                picture.grey(level, region, display_window.voi, display_window.inverted, planes),
+                picture.grey(level, region, display_window.voi, display_window.inverted, planes, hidden),
                 levels=None,
                 autoLevels=False,
             )
@@ -67,10 +71,10 @@ class FilmLayer(pg.ImageItem):
 
 
 class FilmView(pg.GraphicsView):
-    def __init__(self, display: DisplayOptions) -> None:
+    def __init__(self, display: DisplayOptions, redact: Callable[[str], str]) -> None:
         self.shown: LoadedFilm | None = None
         super().__init__(background="k")
-        self.display = display
+        self.display, self._redact = display, redact
         self.view_transform, self.display_window = ViewTransform(), DisplayWindow()
         self.finding: Finding | None = None
         self.pane = Pane()
@@ -93,7 +97,11 @@ class FilmView(pg.GraphicsView):
 
     @property
     def picture(self) -> Picture | None:
-        return self.shown.picture if self.shown and not self.shown.film.error else None
+        return self.shown.drawable(self.display.hide_identity) if self.shown else None
+
+    @property
+    def _hidden_text(self) -> Sequence[Box]:
+        return self.shown.text_boxes or () if self.shown and self.display.hide_identity else ()
 
     @property
     def area(self) -> QSizeF:
@@ -121,6 +129,7 @@ class FilmView(pg.GraphicsView):
                 picture,
                 self.display_window,
                 display.draws_planes,
+                self._hidden_text,
                 to_view,
                 QRectF(self.rect()),
                 self.devicePixelRatioF(),
@@ -143,7 +152,7 @@ class FilmView(pg.GraphicsView):
     def measurements(self) -> list[Measurement]:
         if self.shown is None or self.picture is None:
             return []
-        kept = {each.id: each for each in self.shown.study.read.measurements if each.film == self.picture.digest}
+        kept = {each.id: each for each in marks_on(self.shown, self.display)}
         return list((kept | {self.sketch.id: self.sketch} if self.sketch else kept).values())
 
     @property
@@ -167,6 +176,8 @@ class FilmView(pg.GraphicsView):
             film_drawing.draw_contours(painter, to_view, film, outlined)
             film_drawing.draw_organs(painter, to_view, analysis.organs if display.organs else ())
         for measurement in self.measurements():
+            if display.hide_identity and measurement.kind == "arrow":
+                measurement = replace(measurement, text=self._redact(measurement.text))
             film_drawing.draw_measurement(painter, to_view, measurement, area, selected=measurement.id == self.selected)
         if display.magnifier and self.pointer is not None:
             self._draw_lens(painter, picture, self.pointer)
@@ -183,7 +194,7 @@ class FilmView(pg.GraphicsView):
         lens = QRectF(at.x() - LENS_RADIUS, at.y() - LENS_RADIUS, 2 * LENS_RADIUS, 2 * LENS_RADIUS)
         enlarge = QTransform.fromTranslate(at.x(), at.y()).scale(LENS_POWER, LENS_POWER).translate(-at.x(), -at.y())
         to_view = self.to_view(picture.radiograph) * enlarge
-        self._lens.draw(picture, self.display_window, False, to_view, lens, self.devicePixelRatioF())
+        self._lens.draw(picture, self.display_window, False, self._hidden_text, to_view, lens, self.devicePixelRatioF())
         painter.save()
         painter.setClipRect(lens)
         painter.fillRect(lens, Qt.GlobalColor.black)

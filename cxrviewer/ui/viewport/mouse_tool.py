@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt
+from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QInputDialog
 
 from cxrviewer.analysis.results import Point
 from cxrviewer.imaging import Radiograph
 from cxrviewer.review.reads.measurements import POINT_COUNTS, Measurement, reading
+from cxrviewer.review.state.panes import AUTOMATIC_RATIO
 from cxrviewer.review.state.read_editor import ReadEditor
 from cxrviewer.ui.viewport.film_view import FilmView
 
@@ -20,6 +20,9 @@ Button = Qt.MouseButton
 
 class MouseTool(QObject):
     """`editor` is None for a view on which the reader cannot measure."""
+
+    arrow_drawn = Signal()
+    """Once the arrow is stored, if it is still the chosen mark."""
 
     def __init__(
         self, view: FilmView, editor: ReadEditor | None, moved: Callable[[], None], step_film: Callable[[int], None]
@@ -102,10 +105,17 @@ class MouseTool(QObject):
             self._moved()
         if event.button() != Button.LeftButton or view.sketch is None:
             return
-        if not view.display.tool:
+        has_moved = QLineF(self._pressed, event.position()).length() > GRIP_PIXELS / 2
+        if view.display.tool:
+            if has_moved:
+                self._fix_point(film, event.position())
+        elif view.sketch.id != AUTOMATIC_RATIO:
             self._keep(view.sketch)
-        elif QLineF(self._pressed, event.position()).length() > GRIP_PIXELS / 2:
-            self._fix_point(film, event.position())
+        elif has_moved and self._editor:
+            self._keep(replace(self._editor.draft("ctr", view.sketch.points), axis=view.sketch.axis))
+        else:
+            view.sketch = None
+            view.viewport().update()
 
     def _fix_point(self, film: Radiograph, at: QPointF) -> None:
         """Points are set by clicking, or by dragging from one to the next."""
@@ -115,17 +125,19 @@ class MouseTool(QObject):
         if len(sketch.points) < POINT_COUNTS[sketch.kind]:
             view.sketch = replace(sketch, points=(*sketch.points, sketch.points[-1]))
             return
-        if sketch.kind == "arrow":
-            text, accepted = QInputDialog.getText(view, "Arrow", "Text beside the arrow:")
-            sketch = replace(sketch, text=text if accepted else "")
-        self._keep(sketch)
+
+        def stored() -> None:
+            if sketch.kind == "arrow" and view.selected == sketch.id:
+                self.arrow_drawn.emit()
+
+        self._keep(sketch, stored)
         view.display.set(tool=None)
 
-    def _keep(self, measurement: Measurement) -> None:
+    def _keep(self, measurement: Measurement, stored: Callable[[], object] | None = None) -> None:
         assert self._editor is not None
         self._view.sketch, self._view.selected = None, measurement.id
         if measurement not in self._view.measurements():
-            self._editor.draw(measurement)
+            self._editor.draw(measurement, stored)
         self._view.viewport().update()
 
     def _put(self, film: Radiograph, sketch: Measurement, index: int, at: QPointF) -> Measurement:

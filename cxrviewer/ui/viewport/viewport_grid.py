@@ -1,6 +1,6 @@
 """The middle of the window: one film, two side by side, or the top four findings."""
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from cxrviewer.imaging import Radiograph, Voi
@@ -13,10 +13,12 @@ from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform, p
 
 
 class ViewportGrid(QWidget):
+    arrow_drawn = Signal()
+
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
         self._viewer, self._display = viewer, viewer.display
-        self.views = [FilmView(viewer.display) for _ in range(4)]
+        self.views = [FilmView(viewer.display, viewer.redact) for _ in range(4)]
         self.main = self.views[0]
         self._settings: dict[LoadedFilm | None, tuple[ViewTransform, DisplayWindow]] = {}
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -24,7 +26,8 @@ class ViewportGrid(QWidget):
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
         for index, view in enumerate(self.views):
-            MouseTool(view, viewer.editor if view is self.main else None, self.redraw, viewer.selection.step_film)
+            editor = viewer.editor if view is self.main else None
+            MouseTool(view, editor, self.redraw, viewer.selection.step_film).arrow_drawn.connect(self.arrow_drawn)
             self._grid.addWidget(view, *divmod(index, 2))
 
     @property
@@ -54,6 +57,10 @@ class ViewportGrid(QWidget):
         for view in self.views:
             if view.shown:
                 view.redraw()
+
+    def deselect(self) -> None:
+        self.main.selected = self.main.sketch = None
+        self.main.viewport().update()
 
     def fit(self) -> None:
         for view in self.views:
