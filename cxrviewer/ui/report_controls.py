@@ -60,6 +60,9 @@ class ReportControls(QObject):
 
     def sign(self) -> None:
         self._viewports.setFocus()
+        if not self._viewer.editor.read().signed and self._panel.editor.scroll_on():
+            self._viewer.signing.note_press()
+            raise UserError("Not signed: the report goes on below. Read it to its end, then press Enter.")
         try:
             self._viewer.signing.sign()
         except ReaderUnnamed:
@@ -99,7 +102,7 @@ class ReportControls(QObject):
         self._dialog = dialog
         dialog.finished.connect(self._closed)
         dialog.adjustSize()
-        corner = self._window.mapToGlobal(self._window.rect().bottomRight())
+        corner = self._panel.mapToGlobal(self._panel.rect().bottomRight())
         dialog.move(corner - dialog.rect().bottomRight())
         dialog.open()
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from cxrviewer import INTENDED_USE
 from cxrviewer.review.state.viewer_model import ViewerModel
@@ -53,12 +53,12 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.splitter = QSplitter(childrenCollapsible=False)
-        self._right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self._right.setMinimumWidth(320)
-        self._right.addWidget(self.findings)
-        self._right.addWidget(self.report)
-        self._right.setSizes([2900, 4000])
-        for part in (self.worklist, self.viewports, self._right):
+        right = QWidget(minimumWidth=320)
+        column = QVBoxLayout(right)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.findings, stretch=1)
+        column.addWidget(self.report)
+        for part in (self.worklist, self.viewports, right):
             self.splitter.addWidget(part)
         self.splitter.setStretchFactor(1, 1)
         self.splitter.setSizes([240, 740, 380])
@@ -78,7 +78,6 @@ class MainWindow(QMainWindow):
         if not self.restoreGeometry(QByteArray.fromHex(layout.get("window", "").encode())):
             self.setWindowState(Qt.WindowState.WindowMaximized)
         self.splitter.restoreState(QByteArray.fromHex(layout.get("panels", "").encode()))
-        self._right.restoreState(QByteArray.fromHex(layout.get("report", "").encode()))
         self.worklist.setVisible(layout.get("worklist", True))
 
     def refresh(self) -> None:
@@ -143,7 +142,6 @@ class MainWindow(QMainWindow):
         layout = {
             "window": self.saveGeometry().toHex().toStdString(),
             "panels": self.splitter.saveState().toHex().toStdString(),
-            "report": self._right.saveState().toHex().toStdString(),
             "worklist": not self.worklist.isHidden(),
         }
         self.viewer.preferences.update(layout=layout)

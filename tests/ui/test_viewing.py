@@ -1,12 +1,17 @@
+import threading
+
 import numpy as np
+import pydicom
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
+from cxrviewer.imaging import Location, read_radiograph
+from cxrviewer.review.state import film_loader
 from cxrviewer.ui.dialogs import dialog_controller
 from cxrviewer.ui.theme import CONTOUR_COLOURS
-from cxrviewer.ui.viewport.corner_text import side_markers
+from cxrviewer.ui.viewport.corner_text import age_and_sex, side_markers
 from tests.made_up import HOT_SPOT, save_film
 
 
@@ -198,3 +203,46 @@ def test_the_automatic_ratio_is_placed_and_corrected(reading, press, settle):
     assert [each.text for each in view.measurements()] == ["CTR 0.50, the model's"] and not texts(settle(reading))
     drag(view, Qt.LeftButton, on_screen(view, 180, 200), on_screen(view, 200, 210))
     assert settle(reading).findings.ratio.text() == "CTR 0.60, yours"
+
+
+def test_backspace_deletes_the_chosen_measurement_and_leaves_the_verdict(reading, press, settle):
+    view = reading.viewports.main
+    press(reading, "N", "Up", "L")
+    drag(view, Qt.LeftButton, on_screen(view, 20, 20), on_screen(view, 80, 100))
+    press(settle(reading), "Backspace", "Backspace")
+    assert not texts(reading) and reading.viewer.editor.read().report.rejected == ("Effusion",)
+    press(reading, "Esc", "Backspace")
+    assert reading.viewer.editor.read().report.rejected == ()
+
+
+def test_an_age_in_months_shows_as_the_file_states_it(tmp_path):
+    films = [read_radiograph(Location(save_film(tmp_path / "a.dcm", 1, PatientAge=f"{n:03}M"))) for n in range(1, 24)]
+    assert [age_and_sex(film.metadata) for film in films] == [f"{n} mo" for n in range(1, 24)]
+
+
+def test_without_identity_burned_in_text_and_overlay_planes_are_gone(
+    start, tmp_path, model, settle, press, monkeypatch
+):
+    plane = np.zeros((288, 240), bool)
+    plane[110:130, 60:80] = True
+    dataset = pydicom.dcmread(save_film(tmp_path / "a.dcm", 1, ReasonForStudy="Number1 fell"))
+    for element, vr, value in [
+        (0x10, "US", 288), (0x11, "US", 240), (0x40, "CS", "G"), (0x50, "SS", [1, 1]), (0x100, "US", 1),
+        (0x102, "US", 0), (0x3000, "OW", np.packbits(plane, bitorder="little").tobytes()),
+    ]:  # fmt: skip
+        dataset.add_new((0x6000, element), vr, value)
+    dataset.save_as(tmp_path / "a.dcm")
+    searched = threading.Event()
+    monkeypatch.setattr(film_loader, "find_text", lambda _: searched.wait(20) and [(110, 200, 130, 220)])
+    window = settle(start(tmp_path / "a.dcm"))
+    view = window.viewports.main
+    assert colour_at(view, 70, 120)[0] == 255 and colour_at(view, 120, 210)[0] > 50
+    press(window, "Z", wait=False)
+    assert view.film_layer.image is None
+    searched.set()
+    settle(window)
+    assert colour_at(view, 70, 120)[0] < 200 and colour_at(view, 120, 210)[0] == 0
+    assert window.report.editor.fields["indication"].toPlainText().startswith("[name]")
+    press(window, "Z")
+    saved, place = window.controls.grab_view(identity=False), on_screen(view, 70, 120).toPoint()
+    assert saved.pixelColor(place).red() < 200 and saved.pixelColor(on_screen(view, 120, 210).toPoint()).red() == 0

@@ -126,9 +126,15 @@ class ReadEditor:
     def redo(self) -> None:
         self._after_pending(lambda history: self._reverse(history.undone, history.done))
 
-    def undo_since(self, moment: float) -> None:
-        """Take back every edit that was asked for since that moment of `time.monotonic`."""
-        self._after_pending(lambda history: self._reverse(history.done, []) if history.gather_since(moment) else None)
+    def undo_since(self, moment: float, said: str) -> None:
+        """Take back every edit that was asked for since that moment of `time.monotonic`, and say so."""
+
+        def undo(history: UndoHistory) -> None:
+            if history.gather_since(moment):
+                self._reverse(history.done, [])
+            self._messages.say(said)
+
+        self._after_pending(undo)
 
     def edit(self, edit: Edit, then: Callable[[], object] | None = None) -> None:
         """The report's text is brought up to date with the study before the edit, and after it."""

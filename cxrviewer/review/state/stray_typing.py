@@ -37,7 +37,7 @@ class StrayTyping:
         if not self._is_typing and (character.isalpha() or character == " "):
             self._keys.add(character.casefold())
             if self._is_typing:
-                self._editor.undo_since(self._began)
+                self._editor.undo_since(self._began, WARNING)
                 self._display.set(**self._options)
         if self._is_typing:
             self._messages.say(WARNING)

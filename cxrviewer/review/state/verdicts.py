@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.observation import Observation, zone_at
 from cxrviewer.review.reads.read import SIGNED
@@ -80,7 +81,7 @@ class Verdicts:
             self._editor.edit_report(lambda report: report.clear(row.label), f"{row.name} has no answer now. {UNDO}")
 
     def dismiss_flags(self) -> None:
-        self._editor.edit_report(partial(ReaderReport.dismiss, flagged=self._flagged()))
+        self._editor.edit_report(partial(ReaderReport.dismiss, flagged=self._flagged()), self._dismissal())
 
     def toggle_normal(self) -> None:
         """Call the rest normal, which dismisses the remaining flags. Once there are none, take that back."""
@@ -90,10 +91,15 @@ class Verdicts:
             normal = not report.rest_normal or bool(report.unanswered(flagged))
             return report.call_rest_normal(normal, flagged, report.normal_wording or wording if normal else None)
 
-        self._editor.edit_report(toggle)
+        self._editor.edit_report(toggle, self._dismissal())
 
     def use_template(self, template: ReportTemplate) -> None:
         self._editor.edit_report(lambda report: report.use_template(template))
+
+    def _dismissal(self) -> str:
+        """Names the flags that have no answer: some may be out of sight, or on another image."""
+        names = ", ".join(map(plain_name, self._editor.read().report.unanswered(self._flagged())))
+        return names and f"Dismissed: {names}. {UNDO}"
 
     def _flagged(self) -> tuple[str, ...]:
         opinion = self._selection.study.opinion if self._selection.study else None

@@ -1,7 +1,7 @@
 """The probability bars, each with the reader's verdict beside it."""
 
 from PySide6.QtCore import QRect, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
 from cxrviewer.analysis.results import Finding
@@ -29,6 +29,17 @@ class FindingList(QListWidget):
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setAccessibleName("Findings")
 
+    def sizeHint(self) -> QSize:
+        """It scrolls before the report has to."""
+        return self.minimumSizeHint()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, 6 * self.fontMetrics().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._scroll_to_chosen()
+
     def show_rows(self, rows: list[FindingRow], chosen: str | None) -> None:
         if (rows, chosen) == (self.rows, self.chosen):
             return
@@ -42,8 +53,11 @@ class FindingList(QListWidget):
             item.setSizeHint(QSize(0, 2 * line + 14 if row.is_prominent else line + 7))
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
-        for index, row in enumerate(rows):
-            if row.label == chosen:
+        self._scroll_to_chosen()
+
+    def _scroll_to_chosen(self) -> None:
+        for index, row in enumerate(self.rows):
+            if row.label == self.chosen:
                 self.scrollToItem(self.item(index))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCursor
-from PySide6.QtWidgets import QFormLayout, QFrame, QPlainTextEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QFormLayout, QFrame, QPlainTextEdit, QScrollArea, QVBoxLayout, QWidget
 
 from cxrviewer.review.reads.reader_report import ReaderReport
 from cxrviewer.review.reads.sentences import SECTIONS, SectionName
@@ -69,8 +69,11 @@ class ReportEditor(QScrollArea):
         self.fields = {name: SectionField(phrasebook) for name in names}
         self._titles = {name: plain_label(name.capitalize(), "note", wrap=False) for name in names}
         self.setWidget(page := QWidget())
-        layout = QFormLayout(page)
-        layout.setContentsMargins(0, 0, 0, 0)
+        column, layout = QVBoxLayout(page), QFormLayout()
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addLayout(layout)
+        column.addStretch()
+        self._page = page
         layout.setVerticalSpacing(2)
         layout.addRow(self.doubts)
         layout.addRow(self.keep)
@@ -107,6 +110,26 @@ class ReportEditor(QScrollArea):
         )
         show_text(self.doubts, "\n".join(f"Is this still true? {hide(line)}" for line in report.doubts))
         self.keep.setVisible(editable and bool(report.doubts))
+
+    def sizeHint(self) -> QSize:
+        """All of the text, where there is room."""
+        return QSize(300, self._page.sizeHint().height())
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self.updateGeometry()
+        return super().viewportEvent(event)
+
+    def scroll_on(self) -> bool:
+        """Bring the next part of the text into view. False if its end shows already."""
+        # A change of height reaches the window's layout one level at a time.
+        for _ in range(4):
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        bar = self.verticalScrollBar()
+        has_more = bar.value() < bar.maximum() - self.fontMetrics().height() // 2
+        if has_more:
+            bar.setValue(bar.value() + bar.pageStep())
+        return has_more
 
     def start_typing(self) -> bool:
         """At the end of the addendum if there is one, and otherwise of the impression. False if that is locked."""

@@ -31,13 +31,14 @@ class ReportPanel(QWidget):
         ]
         self._pause = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(viewer.editor.save_text)
+        viewer.selection.leaving.connect(self._scroll_to_top)
         layout, buttons = QVBoxLayout(self), QHBoxLayout()
         layout.setContentsMargins(8, 2, 8, 4)
         layout.setSpacing(3)
         for shortcut in self._shortcuts:
             buttons.addWidget(shortcut)
         layout.addLayout(buttons)
-        layout.addWidget(self.editor, stretch=1)
+        layout.addWidget(self.editor)
         layout.addWidget(self.status)
         layout.addWidget(self.sign)
 
@@ -55,6 +56,9 @@ class ReportPanel(QWidget):
 
     def stop(self) -> None:
         self._pause.stop()
+
+    def _scroll_to_top(self) -> None:
+        self.editor.verticalScrollBar().setValue(0)
 
     def _typed(self, name: SectionName, text: str) -> None:
         self._viewer.editor.type_text(name, text)
