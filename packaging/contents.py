@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from cxrviewer.analysis.runtimes.torch_process import has_torch
 
-Entry = tuple[str, str, str]
+type Entry = tuple[str, str, str]
 """PyInstaller's record of a file: its name in the bundle, its source and its kind."""
 
 IS_GPU_EDITION = has_torch()
@@ -14,6 +14,11 @@ NAME = "cxrviewer-gpu" if IS_GPU_EDITION else "cxrviewer"
 TORCH_MODULES = ["cxrviewer.analysis.runtimes.on_torch"] if IS_GPU_EDITION else []
 # Loaded by path, so that PyInstaller finds no link to them.
 TORCH_LIBRARIES = {"torchvision": ["*.so", "*.pyd"], "nvidia": ["libnvrtc-builtins*"]} if IS_GPU_EDITION else {}
+
+# Imported from compiled code.
+HIDDEN_MODULES = ["msgspec._utils"]
+# These look up their own version. PyInstaller's hook does the same for keyring, which finds its backends that way.
+NEED_METADATA = ["dicomweb-client"]
 
 # imagecodecs loads each codec by name on first use.
 CODECS = [
@@ -26,7 +31,7 @@ EXCLUDED_MODULES = [
     # torch's compiler is never used.
     "triton",
     # Codecs that no film is given to.
-    *("jpeg_ls", "_CharLS", "PIL._avif", "PIL._webp"),
+    *("jpeg_ls", "_CharLS"),
     # Reached only by optional imports.
     *("PIL._imagingtk", "PySide6.QtTest", "PySide6.QtUiTools", "curses", "tkinter"),
     *(() if IS_GPU_EDITION else ("PIL._imagingft", "setuptools")),

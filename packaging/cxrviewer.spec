@@ -3,21 +3,25 @@
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, copy_metadata
 
 import cxrviewer
 
 sys.path.insert(0, SPECPATH)
 
-from contents import CODECS, EXCLUDED_MODULES, TORCH_LIBRARIES, TORCH_MODULES, without_unused_qt
+from contents import CODECS, EXCLUDED_MODULES, HIDDEN_MODULES, NEED_METADATA, TORCH_LIBRARIES, TORCH_MODULES, without_unused_qt
 from icon import write_icon
 from notices import write_licences
 
 analysis = Analysis(
     [str(Path(cxrviewer.__file__).with_name("__main__.py"))],
     binaries=[file for name, globs in TORCH_LIBRARIES.items() for file in collect_dynamic_libs(name, None, globs)],
-    datas=[(str(cxrviewer.RESOURCES), "cxrviewer/resources"), *collect_data_files("highdicom")],
-    hiddenimports=CODECS + TORCH_MODULES,
+    datas=[
+        (str(cxrviewer.RESOURCES), "cxrviewer/resources"),
+        *collect_data_files("highdicom"),
+        *(entry for name in NEED_METADATA for entry in copy_metadata(name)),
+    ],
+    hiddenimports=CODECS + HIDDEN_MODULES + TORCH_MODULES,
     excludes=EXCLUDED_MODULES,
 )
 if sys.platform == "linux":

@@ -17,7 +17,7 @@ jobs:
       image: python:3.14-bookworm
       options: --privileged
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Install the build's and the check's tools
         run: |
           apt-get update
@@ -25,7 +25,7 @@ jobs:
           pip install --editable . pytest pytest-qt
       - run: python packaging/build.py
       - run: python -m pytest packaging/checks
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: debian
           path: dist/*.deb
@@ -35,8 +35,8 @@ jobs:
     runs-on: windows-2022
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - run: python packaging/build.py
@@ -45,7 +45,7 @@ jobs:
           $folder = "$env:RUNNER_TEMP\installed"
           Start-Process (Get-Item dist\*-setup.exe).FullName -ArgumentList "/VERYSILENT", "/CURRENTUSER", "/DIR=$folder" -Wait
           & "$folder\cxrviewer.exe" export resources\sample.dcm --as pdf --out "$env:RUNNER_TEMP\reports"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: windows
           path: dist/*-setup.exe
@@ -55,8 +55,8 @@ jobs:
     runs-on: macos-15
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - run: python packaging/build.py
@@ -64,7 +64,7 @@ jobs:
         run: |
           hdiutil attach dist/*.dmg -mountpoint "$RUNNER_TEMP/image"
           "$RUNNER_TEMP/image/cxrviewer.app/Contents/MacOS/cxrviewer" export resources/sample.dcm --as pdf --out "$RUNNER_TEMP/reports"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: macos
           path: dist/*.dmg

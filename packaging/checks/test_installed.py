@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from configparser import ConfigParser
@@ -19,7 +20,7 @@ BUNDLE = "opt/cxrviewer/_internal"
 # Every transfer syntax, and the pictures that each need a codec of their own.
 FILMS = sorted(
     {"12-bit.dcm", *(f"{name}.dcm" for name in LOSSLESS_SYNTAXES), *LOSSY_FORMS - {"jpeg-ybr.dcm"}}
-    | {"l.png", "16-bit-alpha.png", "16-bit-lzw.tif", "12-bit-rgb.tif"}
+    | {"l.png", "16-bit-alpha.png", "16-bit-lzw.tif", "12-bit-rgb.tif", "l.bmp"}
 )
 
 
@@ -93,6 +94,12 @@ def test_every_dicom_film_is_exported_as_dicom(system, films, kind, name):
     assert [name in each for each in classes] == [True] * len(films)
 
 
+def test_a_heic_picture_opens(system, request):
+    shutil.copyfile(request.config.rootpath / "tests/imaging/phantom.heic", system.home / "phone.heic")
+    succeeded(system.run("cxrviewer", "render", "phone.heic", "--out", "phone.png"))
+    assert np.ptp(Image.open(system.home / "phone.png").convert("L")) > 200
+
+
 def test_the_other_commands_find_their_libraries(system, films):
     assert "default" in succeeded(system.run("cxrviewer", "models"))
     succeeded(system.run("cxrviewer", "render", films[0], "--overlay", "Mass", "--out", "heat.png"))
@@ -131,5 +138,6 @@ def test_dicom_files_lead_to_the_menu_entry_and_it_has_an_icon(system, menu_entr
 def test_the_licences_are_there_and_nothing_under_the_gpl_alone(system):
     licensed = {folder.name.lower() for folder in (system.root / BUNDLE / "licences").iterdir()}
     assert {"cxrviewer", "python", "qt", "numpy", "onnxruntime", "imagecodecs", "pydicom", "pynetdicom"} <= licensed
+    assert {"dicomweb-client", "keyring", "libheif", "msgspec", "psygnal"} <= licensed
     unwanted = re.compile("readline|gdbm|VirtualKeyboard|WaylandCompositor|Qt6(Quick|Qml)|torch", re.IGNORECASE)
     assert not [path for path in (system.root / BUNDLE).rglob("*") if unwanted.search(path.name)]
