@@ -17,11 +17,13 @@ _tag = cache(Tag)  # looking a keyword up costs more than reading its value
 
 def values(dataset: Dataset, key: Key) -> list[Any]:
     """An attribute's values, as a list however many there are."""
+    if (tag := _tag(key)) not in dataset.keys():  # noqa: SIM118 (far quicker, and most are absent)
+        return []
     try:
-        element = dataset.get(_tag(key))
+        element = dataset[tag]
     except Exception:  # pydicom converts a value on first use, and raises whatever the conversion does
         return []
-    if element is None or element.value is None:
+    if element.value is None:
         return []
     return list(element.value) if isinstance(element.value, MultiValue | Sequence | list) else [element.value]
 
@@ -32,7 +34,10 @@ def items(dataset: Dataset, key: Key) -> list[Dataset]:
 
 def printable(value: object) -> str:
     """One line, without control characters."""
-    return " ".join("".join(character if character.isprintable() else " " for character in str(value)).split())
+    line = str(value)
+    if not line.isprintable():
+        line = "".join(character if character.isprintable() else " " for character in line)
+    return " ".join(line.split())
 
 
 def texts(dataset: Dataset, key: Key) -> list[str]:

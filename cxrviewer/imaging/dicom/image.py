@@ -29,7 +29,7 @@ def read_image(header: Header) -> StoredImage:
     layout = Layout.of(dataset, None if element.has_undefined_length else element.length)
     decoded = decode_pixels(header, element, layout)
     literal = _literal_image(dataset, decoded, layout)
-    if not literal.samples.any():
+    if not any(row.any() for row in literal.samples):  # by rows, so that it stops early
         raise UnreadableImage("The image is blank: every pixel is zero.")
     meant = _meant_image(literal, dataset, decoded, layout)
     if header.as_written is not dataset:
