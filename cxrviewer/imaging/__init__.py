@@ -1,12 +1,12 @@
 """File to Radiograph: decoding, the grayscale pipeline, spacing, identity and the folder scan."""
 
-from cxrviewer.imaging.errors import UnreadableImage, explained
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata, Spacing
 from cxrviewer.imaging.outcomes import Failed, Found, Outcome, PassedOver
 from cxrviewer.imaging.radiograph import Radiograph
 from cxrviewer.imaging.reading import TagRow, read_radiograph, read_tags
-from cxrviewer.imaging.scanning import FILE_SUFFIXES, scan, study_key
+from cxrviewer.imaging.refusals import UnreadableImage, explained
+from cxrviewer.imaging.scanning import FILE_SUFFIXES, scan
 from cxrviewer.imaging.voi import Voi, VoiLut, Window
 
 __all__ = [
@@ -28,5 +28,4 @@ __all__ = [
     "read_radiograph",
     "read_tags",
     "scan",
-    "study_key",
 ]

@@ -9,8 +9,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from cxrviewer.imaging.errors import CUT_SHORT, DAMAGED_PIXELS, UnreadableImage
 from cxrviewer.imaging.grayscale import Samples
+from cxrviewer.imaging.refusals import CUT_SHORT, DAMAGED_PIXELS, UnreadableImage
 
 _END_MARKER = b"\xff\xd9"  # the same in all three standards
 _JPEG_2000_START, _TILE_PART = b"\xff\x4f\xff\x51", b"\xff\x90\0\x0a"

@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Callable, Hashable
 
-from cxrviewer.imaging.errors import UnreadableImage
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata
 from cxrviewer.imaging.radiograph import Radiograph
+from cxrviewer.imaging.refusals import UnreadableImage
 
 
 class Instances:

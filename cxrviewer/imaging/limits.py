@@ -1,6 +1,6 @@
 """What is refused on the word of a header, before any memory is taken."""
 
-from cxrviewer.imaging.errors import UnreadableImage
+from cxrviewer.imaging.refusals import UnreadableImage
 
 MAX_PIXELS = 200_000_000
 MAX_HEADER_BYTES = 200_000_000

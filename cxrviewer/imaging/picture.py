@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from cxrviewer.imaging.codestream import decode_whole_jpeg, parse_codestream
-from cxrviewer.imaging.errors import DAMAGED_PIXELS, UNKNOWN_POLARITY, UnreadableImage, explained
 from cxrviewer.imaging.grayscale import Samples, StoredImage, luma
 from cxrviewer.imaging.limits import MAX_PIXELS, check_file_size, check_image_size, check_single_frame
 from cxrviewer.imaging.metadata import Metadata
+from cxrviewer.imaging.refusals import DAMAGED_PIXELS, UNKNOWN_POLARITY, UnreadableImage, explained
 from cxrviewer.imaging.source import Format, Source
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is lower than ours

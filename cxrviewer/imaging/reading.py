@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from cxrviewer.imaging.errors import UnreadableImage
 from cxrviewer.imaging.grayscale import build_radiograph
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.radiograph import Radiograph
+from cxrviewer.imaging.refusals import UnreadableImage
 from cxrviewer.imaging.source import Source, open_source
 
 

@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 
 from cxrviewer.imaging.copies import Instances
 from cxrviewer.imaging.discs import is_disc, without_previews
-from cxrviewer.imaging.errors import UnreadableImage, explained
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata
 from cxrviewer.imaging.outcomes import Failed, Found, Outcome, PassedOver
 from cxrviewer.imaging.reading import read_radiograph
+from cxrviewer.imaging.refusals import UnreadableImage, explained
 from cxrviewer.imaging.source import NOT_A_FILE, OUR_EXPORT, OUR_NAME, Format, Source, open_archive, open_source
 from cxrviewer.imaging.twins import PresentationTwins
 
@@ -33,16 +33,6 @@ def scan(paths: Iterable[Path]) -> Iterator[Outcome]:
     for path in paths:
         yield from scanner.folder(path) if path.is_dir() else scanner.file(Location(path), named=True)
     yield from scanner.twins.raw_outcomes()
-
-
-def study_key(found: Found) -> Hashable:
-    """Equal for images of one patient and study. An image without a study stands alone."""
-    metadata = found.metadata
-    if not metadata.study_uid:
-        return found.location
-    # An anonymiser that blanks the patient may also give every study one UID, so then all else must agree too.
-    circumstances = metadata.study_date, metadata.accession, metadata.age_years
-    return metadata.study_uid, metadata.patient_key or (metadata.stated_patient, circumstances)
 
 
 class _Scanner:

@@ -13,9 +13,9 @@ from threading import get_ident
 from typing import BinaryIO, cast
 from zipfile import ZipFile
 
-from cxrviewer.imaging.errors import UnreadableImage, explained
 from cxrviewer.imaging.limits import check_unpacked_size
 from cxrviewer.imaging.location import Location
+from cxrviewer.imaging.refusals import UnreadableImage, explained
 
 OUR_NAME = "cxrviewer"  # a PNG's Software, or a DICOM object's Manufacturer, when it is an export of ours
 OUR_EXPORT = "The image is an export from cxrviewer, not a film."

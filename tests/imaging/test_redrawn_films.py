@@ -21,6 +21,6 @@ def test_reads_and_measurements_stay_with_a_film_whose_rendering_changed(tmp_pat
         [film] = study.films
         opened = open_picture(film)
         assert opened.rendering.tolist() != opened.radiograph.literal_rendering().tolist()
-        assert (study.read.state, study.read.note) == ("signed", film.location.name)
+        assert study.read.state == "signed" and film.location.name in "".join(study.read.report.text.values())
         assert [each.film for each in study.read.measurements] == [opened.digest]
         assert not study.read.predates(opened.digest)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pydicom import Dataset, uid
 
-from cxrviewer.imaging import Failed, Found, Location, PassedOver, read_radiograph, scan, study_key
+from cxrviewer.imaging import Failed, Found, Location, PassedOver, read_radiograph, scan
 from tests.imaging.builders import FOR_PROCESSING, dataset, dicom, difference, encode, picture, write, write_zip
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
@@ -226,25 +226,3 @@ def test_raw_data_gives_way_to_its_finished_twin(film, tmp_path):
     listed = sorted(found_names(fill(tmp_path, files)))
     assert listed == ["b-raw-lateral", "c-raw-of-another", "d-finished", "f-raw-repeat", "g-finished"]
     assert found_names(tmp_path / "a-raw", tmp_path / "d-finished") == ["a-raw", "d-finished"]
-
-
-NOBODY = {"PatientID": "", "PatientName": ""}
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "together"),
-    [
-        ({}, {"ViewPosition": "LL"}, True),
-        (NOBODY, NOBODY, True),
-        ({}, {"StudyInstanceUID": "2.25.8"}, False),
-        ({}, {"PatientName": "Roe^Jo"}, False),
-        ({}, {"PatientID": "P-18"}, False),
-        ({"PatientID": ""}, {"PatientID": "", "PatientName": "Roe^Jo"}, False),
-        (NOBODY, NOBODY | {"StudyInstanceUID": "2.25.8"}, False),
-        (NOBODY, NOBODY | {"PatientAge": "050Y"}, False),
-        ({"StudyInstanceUID": None}, {"StudyInstanceUID": None}, False),
-    ],
-)
-def test_grouping(film, tmp_path, first, second, together):
-    one, other = scan([fill(tmp_path, {"a": dicom(film, **first), "b": dicom(film, **second)})])
-    assert (len({study_key(one), study_key(other)}) == 1) == together

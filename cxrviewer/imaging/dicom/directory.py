@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cxrviewer.imaging.dicom.attributes import items, texts
 from cxrviewer.imaging.dicom.header import Header
-from cxrviewer.imaging.errors import UnreadableImage
+from cxrviewer.imaging.refusals import UnreadableImage
 
 _PLAIN_NAME = re.compile(r"(?!\.+$)[^:]+")  # nothing that could lead out of the folder
 

@@ -18,8 +18,8 @@ from pydicom.valuerep import EXPLICIT_VR_LENGTH_32
 from cxrviewer.imaging.dicom.attributes import text
 from cxrviewer.imaging.dicom.corrections import corrected
 from cxrviewer.imaging.dicom.recovery import PIXEL_KEYWORDS, UNDEFINED_LENGTH, ElementHeader, RecoveringParser
-from cxrviewer.imaging.errors import CUT_SHORT, DAMAGED, UnreadableImage
 from cxrviewer.imaging.limits import MAX_FILE_BYTES, check_file_size, check_header_size
+from cxrviewer.imaging.refusals import CUT_SHORT, DAMAGED, UnreadableImage
 from cxrviewer.imaging.source import Format, Source
 
 _MAX_EMPTY_READS = 1000

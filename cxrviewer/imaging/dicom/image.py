@@ -14,8 +14,8 @@ from cxrviewer.imaging.dicom.header import Header
 from cxrviewer.imaging.dicom.kinds import check_image, windows_stored_values
 from cxrviewer.imaging.dicom.layout import Layout
 from cxrviewer.imaging.dicom.pixels import Decoded, decode_pixels
-from cxrviewer.imaging.errors import UNKNOWN_POLARITY, UnreadableImage
 from cxrviewer.imaging.grayscale import Samples, StoredImage, luma
+from cxrviewer.imaging.refusals import UNKNOWN_POLARITY, UnreadableImage
 from cxrviewer.imaging.voi import Voi
 
 _COLOUR_MODELS = ("RGB", "YBR", "PALETTE COLOR")

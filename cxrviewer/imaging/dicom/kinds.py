@@ -5,8 +5,8 @@ from pydicom import Dataset, uid
 from cxrviewer.imaging.dicom.attributes import code, integer, text
 from cxrviewer.imaging.dicom.header import Header, sop_class
 from cxrviewer.imaging.dicom.layout import Layout
-from cxrviewer.imaging.errors import CUT_SHORT, UnreadableImage
 from cxrviewer.imaging.limits import check_file_size, check_image_size, check_single_frame
+from cxrviewer.imaging.refusals import CUT_SHORT, UnreadableImage
 from cxrviewer.imaging.source import OUR_EXPORT, OUR_NAME
 
 _X_RAY_MODALITIES = {"CR", "DX", "RG", "RF", "MG", "PX", "IO", "DR", "XR"}  # the last two are not standard, but occur

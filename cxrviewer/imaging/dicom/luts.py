@@ -8,8 +8,8 @@ from pydicom.pixels.processing import apply_color_lut
 
 from cxrviewer.imaging.dicom.attributes import as_16_bit, code, integers, items, number, numbers, text, texts, words
 from cxrviewer.imaging.dicom.layout import Layout
-from cxrviewer.imaging.errors import explained
 from cxrviewer.imaging.grayscale import ModalityTransform, Samples, luma
+from cxrviewer.imaging.refusals import explained
 from cxrviewer.imaging.voi import Floats, VoiLut, Window
 
 

@@ -23,9 +23,9 @@ from cxrviewer.imaging.codestream import Codec, Codestream, decode_whole_jpeg, p
 from cxrviewer.imaging.dicom.header import Header
 from cxrviewer.imaging.dicom.layout import Layout
 from cxrviewer.imaging.dicom.recovery import PIXEL_KEYWORDS, ElementHeader
-from cxrviewer.imaging.errors import CUT_SHORT, DAMAGED_PIXELS, UnreadableImage, explained
 from cxrviewer.imaging.grayscale import Samples
 from cxrviewer.imaging.limits import check_image_size
+from cxrviewer.imaging.refusals import CUT_SHORT, DAMAGED_PIXELS, UnreadableImage, explained
 
 _MISMATCH = "The file is damaged: its pixel data does not match the image size in its header."
 _CODESTREAM_SYNTAXES = {*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes}

@@ -12,8 +12,8 @@ from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag, ItemDelimiterTag, ItemTag, SequenceDelimiterTag
 from pydicom.valuerep import EXPLICIT_VR_LENGTH_32, STANDARD_VR
 
-from cxrviewer.imaging.errors import CUT_SHORT, UnreadableImage
 from cxrviewer.imaging.limits import MAX_HEADER_BYTES, check_header_size
+from cxrviewer.imaging.refusals import CUT_SHORT, UnreadableImage
 
 UNDEFINED_LENGTH = 0xFFFFFFFF
 PIXEL_KEYWORDS = {0x7FE00010: "PixelData", 0x7FE00008: "FloatPixelData", 0x7FE00009: "DoubleFloatPixelData"}
