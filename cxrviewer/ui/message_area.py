@@ -1,4 +1,4 @@
-"""The messages, over the top of the films."""
+"""The messages, over the foot of the films, where they hide no lung."""
 
 from collections.abc import Callable
 from functools import partial
@@ -69,10 +69,10 @@ class MessageArea(QWidget):
     def _place(self) -> None:
         room = self._parent.width()
         longest = max(map(self.fontMetrics().horizontalAdvance, self._messages.text.splitlines()), default=0)
-        width, top = min(room - 20, longest + 40, 480), 0
+        width, top = min(room - 20, longest + 40, 420), 0
         for box in self._boxes:
             box.setGeometry(0, top, width, box.heightForWidth(width))
             top += box.height() + 4
-        self.setGeometry((room - width) // 2, 48, width, top)
+        self.setGeometry((room - width) // 2, self._parent.height() - top - 56, width, top)
         self.setVisible(bool(self._boxes))
         self.raise_()

@@ -37,6 +37,7 @@ class ReportControls(QObject):
             return False
         if ignored := self._viewer.stray_typing.ignores(event.text()):
             event.accept()
+            self._viewports.reset()  # the first letters may have turned or inverted the film
         return ignored
 
     def add_finding(self) -> None:
@@ -75,6 +76,7 @@ class ReportControls(QObject):
     def name_reader(self) -> bool:
         sessions = self._viewer.sessions
         name, agreed = QInputDialog.getText(self._window, "Reader", "Sign reports as:", text=sessions.reader)
+        self._window.activateWindow()
         if is_named := bool(agreed and name.strip()):
             sessions.rename_reader(name.strip())
         return is_named

@@ -30,6 +30,7 @@ def parent(qtbot):
         (FLAG, "l 8mm", "8 mm left lower zone nodule."),
         (FLAG, "mass", "Right lower zone mass."),
         (MARKED, "cav", "Left upper zone cavity."),
+        (MARKED, "eff", "Left pleural effusion."),
         (MARKED, "ett", "Endotracheal tube."),
         (Observation.free_text("Azygos fissure"), "prob", "Probable Azygos fissure."),
     ],

@@ -27,6 +27,11 @@ class ChecklistItem(msgspec.Struct, frozen=True):
     zoned: bool = True
     positions: tuple[str, ...] = ()
 
+    @property
+    def takes_zone_from_film(self) -> bool:
+        """A point says which pleural space it is, but a level would be read as loculation."""
+        return self.zoned and self.region != "pleura"
+
 
 @cache
 def checklist() -> dict[str, ChecklistItem]:

@@ -68,9 +68,7 @@ class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def from_flag(cls, finding: Finding) -> Observation:
         """With the model's side and zone, for the reader to keep or change."""
-        observation = cls.of(finding.label).placed(finding.zone)
-        # A heatmap's peak says which pleural space it is, but a level would be read as loculation.
-        return replace(observation, zone="") if observation.item.region == "pleura" else observation
+        return cls.of(finding.label).placed(finding.zone)
 
     @property
     def item(self) -> ChecklistItem:
@@ -90,7 +88,7 @@ class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
         return replace(
             self,
             side=zone.side if self.item.sided else "",
-            zone=self.zone or (_ZONE_AT.get(zone.level, "") if self.item.zoned else ""),
+            zone=self.zone or (_ZONE_AT.get(zone.level, "") if self.item.takes_zone_from_film else ""),
         )
 
     def tied_to(self, mark: str, zone: Zone | None = None) -> Observation:

@@ -52,7 +52,8 @@ def suggest_for(start: Observation, typed: str) -> list[Observation]:
 
 def _over(start: Observation, typed: Observation) -> Observation:
     item, blank = typed.item, Observation("", "", "")
-    fields = {"side": item.sided, "zone": item.zoned, "position": typed.key == start.key}
+    same = typed.key == start.key
+    fields = {"side": item.sided, "zone": item.takes_zone_from_film or (same and item.zoned), "position": same}
     kept = (name for name in typed.__struct_fields__[3:] if fields.get(name, True))
     unsaid = {name: getattr(start, name) for name in kept if getattr(typed, name) == getattr(blank, name)}
     return replace(typed, id=start.id, **unsaid)

@@ -64,6 +64,7 @@ class Signing:
         if study.awaits_analysis and not study.concealed and not self._queue.problem:
             raise UserError("The model has not answered yet. Sign again in a moment.")
         if not (reader := self._sessions.reader):
+            self._editor.preview().check_signable(study.opinion)
             raise ReaderUnnamed("Not signed: a signature needs your name.")
         covered = {film.digest: bool(film.summary and film.summary.opinion.probabilities) for film in films}
         if study.blind and study.concealed:
