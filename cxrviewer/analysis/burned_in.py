@@ -19,6 +19,7 @@ _LONGER_SIDES = (1400, 400)
 _CELL = 4
 _LIKELY, _SURE = 0.0, 2.5  # logits
 _FEWEST_SURE_CELLS = 4
+_WIDEST_MARGIN = 0.02  # of the film's longer side
 
 
 def find_text(rendering: NDArray[np.uint8]) -> list[Box]:
@@ -51,7 +52,7 @@ def _find_at(film: Image.Image, scale: float) -> list[Box]:
             first, last = cells.min(0)[::-1], cells.max(0)[::-1] + 1
             extent = last - first
             # A line's first and last letters are the likeliest to be missed.
-            margin = np.where(extent == extent.max(), min(*extent.tolist(), 5), 1)
+            margin = np.where(extent == extent.max(), min(*extent.tolist(), 5, _WIDEST_MARGIN * max(logits.shape)), 1)
             corners = np.clip(np.stack([first - margin, last + margin]) * _CELL / scale, 0, film.size)
             left, top, right, bottom = corners.round().astype(int).ravel().tolist()
             boxes.append((left, top, right, bottom))

@@ -149,7 +149,7 @@ def _send(archive: Archive, options: argparse.Namespace) -> int:
 
     kinds = options.kinds or ["sr", "sc", "gsps"]
     return for_each_report(
-        options, lambda report: show(str(report.picture.radiograph.location), send(archive, report, kinds))
+        options, lambda report: show(str(report.images[0].picture.radiograph.location), send(archive, report, kinds))
     )
 
 

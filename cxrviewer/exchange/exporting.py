@@ -12,31 +12,50 @@ from cxrviewer.errors import UserError
 from cxrviewer.exchange.png import png_bytes
 from cxrviewer.exchange.report import wording
 from cxrviewer.exchange.report.content import Report
-from cxrviewer.exchange.report.draft import draft, heading
+from cxrviewer.exchange.report.fingerprint import study_fingerprint
+from cxrviewer.exchange.report.plain_text import report_text
 from cxrviewer.exchange.tables import session_csv
 from cxrviewer.files import write_whole
-from cxrviewer.review.worklist import Study
+from cxrviewer.review.worklist import Study, digest_of
 
 if TYPE_CHECKING:
     from PySide6.QtGui import QImage
 
-DICOM_KINDS = {"sr": "Structured Report", "sc": "Secondary Capture", "gsps": "Presentation State"}
-_LONGEST_STEM = 40
+DICOM_KINDS = {
+    "epdf": "Encapsulated PDF",
+    "sr": "Structured Report",
+    "sc": "Secondary Capture",
+    "gsps": "Presentation State",
+}
+_LONGEST_PART = 48  # bytes
 
 
 class AlreadyThere(UserError):
+    """Nothing was written, since these files would have been replaced."""
+
     def __init__(self, paths: list[Path]) -> None:
         super().__init__(f"{paths[0]} already exists.")
         self.paths = paths
 
 
 def stem_of(report: Report) -> str:
-    source = PurePath(report.picture.radiograph.location.name).stem if report.identity else "film"
-    return f"{_file_name(source)}-{report.tag}"
+    """Patient, ID, date and what it is; then a digest that tells a day's studies, or a study's images, apart."""
+    metadata, image = report.metadata, report.images[0]
+    if report.by_reader:
+        addenda = len(report.read.signatures) - 1
+        what = "unsigned" if not report.signature else f"report-amended-{addenda}" if addenda else "report"
+        what += "-with-appendix" * (len(report.parts()) > 1)
+    else:
+        what = f"model-{digest_of(image.digest, metadata.instance_uid)[:8]}"
+    if not report.identity:
+        return f"study-{study_fingerprint(report)[:12]}_{what}"
+    name = metadata.patient_name or PurePath(image.picture.radiograph.location.name).stem
+    who = [_file_name(str(part)) for part in (name, metadata.patient_id, metadata.study_date) if part]
+    return "_".join([*who, what + f"-{study_fingerprint(report)[:8]}" * report.by_reader])
 
 
 def _file_name(text: str) -> str:
-    return re.sub(r"\W+", "-", text)[:_LONGEST_STEM].strip("-") or "unnamed"
+    return re.sub(r"\W+", "-", text).encode()[:_LONGEST_PART].decode(errors="ignore").strip("-") or "unnamed"
 
 
 def export(report: Report, kinds: Iterable[str], folder: Path, overwrite: bool = False) -> list[Path]:
@@ -44,28 +63,37 @@ def export(report: Report, kinds: Iterable[str], folder: Path, overwrite: bool =
     stem, files = stem_of(report), {}
     for kind in kinds:
         if kind == "text":
-            files[f"{stem}.txt"] = f"{heading(report)}\n\n{draft(report)}".encode("utf-8", "backslashreplace")
+            files[f"{stem}.txt"] = report_text(report).encode("utf-8", "backslashreplace")
         elif kind == "pdf":
             from cxrviewer.exchange.report.pdf import pdf_bytes
 
             files[f"{stem}.pdf"] = pdf_bytes(report)
         else:
-            from cxrviewer.exchange import dicom
-
-            files[f"{stem}-{kind}.dcm"] = dicom.encoded(dicom.build(report, kind))
-            # These refer to an image. Without identity that is a copy, which every export of the film shares.
-            if kind != "sc" and not report.identity and not (folder / f"{stem}.dcm").exists():
-                files[f"{stem}.dcm"] = dicom.encoded(dicom.build(report, "copy"))
+            files |= _dicom_files(report, kind, folder)
     return write_files(files, folder, overwrite)
 
 
+def _dicom_files(report: Report, kind: str, folder: Path) -> dict[str, bytes]:
+    from cxrviewer.exchange import dicom
+
+    made = enumerate(dicom.objects(report, kind), 1)
+    files = {f"{stem_of(report)}-{kind}{f'-{number}' * (number > 1)}.dcm": each for number, each in made}
+    # These refer to an image. Without identity that is a copy, which every export of the image shares.
+    for copy in dicom.objects(report, "copy") if kind in ("sr", "gsps") and not report.identity else ():
+        if not (folder / (name := f"{copy.PatientID}_image-{digest_of(copy.SOPInstanceUID)[:8]}.dcm")).exists():
+            files[name] = copy
+    return {name: dicom.encoded(dataset) for name, dataset in files.items()}
+
+
 def export_view(view: QImage, report: Report, prior: Analysis | None, folder: Path, overwrite: bool) -> list[Path]:
-    """A view may show a heatmap, so it takes along the words that the window shows beside it."""
+    """A view is a picture of the screen, which nobody signs. It may show a heatmap, so it takes the cautions along."""
     from cxrviewer.exchange.report.figure import captioned, to_picture
 
-    lines = wording.caption(report) + [f"Prior: {caution}" for caution in (phrases.cautions(prior) if prior else ())]
+    lines = ["A view of the screen, not a report.", wording.model_summary(report), *wording.cautions(report)]
+    lines += [f"Prior: {caution}" for caution in (phrases.cautions(prior) if prior else ())]
     content = png_bytes(to_picture(captioned(view, lines)))
-    return write_files({f"{stem_of(report)}-view-{zlib.crc32(content):08x}.png": content}, folder, overwrite)
+    stem = stem_of(report).rpartition("_")[0]
+    return write_files({f"{stem}_view-{zlib.crc32(content):08x}.png": content}, folder, overwrite)
 
 
 def export_session(name: str, studies: Sequence[Study], identity: bool, folder: Path, overwrite: bool) -> list[Path]:

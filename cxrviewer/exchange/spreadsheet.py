@@ -14,3 +14,8 @@ def csv_line(cells: Iterable[object]) -> str:
 def _never_a_formula(cell: object) -> object:
     is_risky = isinstance(cell, str) and (cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(tuple("\t\r")))
     return f"'{cell}" if is_risky else cell
+
+
+def csv_file(lines: Iterable[str]) -> bytes:
+    """With a byte order mark, without which Excel garbles every name that is not ASCII."""
+    return "".join(lines).encode("utf-8-sig", "backslashreplace")

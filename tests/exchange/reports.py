@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 from pydicom import uid
 
 from cxrviewer.analysis.maps.zones import Zone
 from cxrviewer.analysis.results import Analysis, Finding
 from cxrviewer.analysis.vocabulary import term_for, usual_labels
-from cxrviewer.exchange.report.content import Report
-from cxrviewer.review.listing import list_films
+from cxrviewer.exchange.report.content import Report, ReportImage
+from cxrviewer.review.listing import load_studies
 from cxrviewer.review.reads.measurements import Measurement, reading
+from cxrviewer.review.reads.observation import Observation
 from cxrviewer.review.reads.read import Read
+from cxrviewer.review.reads.sentences import StudyFacts
 from cxrviewer.review.rendered_film import open_picture
 from tests.imaging import builders
 
@@ -75,13 +78,47 @@ def measurement(picture, kind, text=""):
     return replace(drawn, text=reading(drawn, picture.radiograph))
 
 
-def signed_read(picture, note="Compare with the last film.", reader="Dr Reader"):
-    drawn = tuple(measurement(picture, kind, "胸水 <i>here</i>") for kind in DRAWINGS)
-    return Read({"Effusion": True, "Nodule": False}, note, drawn).record("signed", reader, None)
+def observation(key, **details):
+    return msgspec.structs.replace(Observation.of(key), **details)
+
+
+def signed_read(picture, note="Compare with the last film.", reader="Dr Reader", others=()):
+    """A left effusion where the model says right, no nodule, one mark of each kind, and a length on each other view."""
+    drawn = [measurement(picture, kind, "胸水 <i>here</i>") for kind in DRAWINGS]
+    drawn += [replace(measurement(other, "length"), id=other.digest) for other in others]
+
+    def write(report):
+        report = report.within(StudyFacts(("PA", *["LL"] * len(others)), "Cough."))
+        report = report.put(observation("Effusion", side="left", size="small", mark="length")).reject("Nodule")
+        return report.write("impression", f"{report.section('impression')}\n{note}")
+
+    films = {each.digest: each is picture for each in (picture, *others)}
+    return Read(measurements=tuple(drawn)).edit_report(write).record("signed", reader, None, films)
+
+
+def amended(read, words="Also a rib fracture.", reader="Dr Second"):
+    amending = read.amend().edit_report(lambda report: report.write("addendum", words))
+    return amending.record("signed", reader, None, read.history[-1].films)
+
+
+def image_of(path):
+    (study,), _ = load_studies([path])
+    picture = open_picture(study.films[0], for_screen=False)
+    return ReportImage(picture, analysis((picture.radiograph.width, picture.radiograph.height)))
 
 
 def report_of(path, signed=True, **changes):
-    ((_, listed),) = list_films([path])
-    picture = open_picture(listed, for_screen=False)
-    opinion = analysis((picture.radiograph.width, picture.radiograph.height))
-    return replace(Report(picture, opinion, signed_read(picture) if signed else Read()), **changes)
+    image = image_of(path)
+    return replace(Report((image,), signed_read(image.picture) if signed else Read()), **changes)
+
+
+def with_analysis(report, answer, **changes):
+    return replace(report, images=(ReportImage(report.images[0].picture, answer),), **changes)
+
+
+def two_views(folder):
+    """A signed study of a PA and a lateral film."""
+    shared = {"StudyInstanceUID": uid.generate_uid()}
+    front = image_of(save_film(folder / "front.dcm", ViewPosition="PA", **shared))
+    side = image_of(save_film(folder / "side.dcm", (260, 180), ViewPosition="LL", **shared)).picture
+    return Report((front, ReportImage(side)), signed_read(front.picture, others=[side]))

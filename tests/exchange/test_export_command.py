@@ -11,9 +11,9 @@ from cxrviewer.analysis import batch, phrases
 from cxrviewer.cli import export
 from cxrviewer.cli.export import open_store
 from cxrviewer.review.cached_analyser import CachedAnalyser
-from cxrviewer.review.listing import list_films
+from cxrviewer.review.listing import load_studies
 from cxrviewer.review.reads.read import StudySummary
-from cxrviewer.review.worklist import Study
+from cxrviewer.review.rendered_film import open_picture
 from tests import made_up
 from tests.exchange.reports import AWKWARD_NOTE
 from tests.exchange.terminal import run
@@ -38,16 +38,17 @@ def clinic(tmp_path, monkeypatch, qapp):
 
 
 def sign_first(clinic, blind):
-    key, film = next(list_films([clinic]))
-    opinion = StudySummary.of(made_up.analysis(["Effusion"]))
+    (study, _), _ = load_studies([clinic])
+    opinion, digest = StudySummary.of(made_up.analysis(["Effusion"])), open_picture(study.films[0]).digest
     with open_store() as store:
         session = store.create_session("Monday", "Dr Reader", blind)
         store.save_session(replace(session, sources=(clinic,)))
 
         def sign(read):
-            return read.mark("Effusion", True).write(AWKWARD_NOTE).record("signed", "Dr Reader", opinion)
+            read = made_up.writes(AWKWARD_NOTE + " Seen 2024-03-05: 山田")(made_up.finds("Effusion", side="left")(read))
+            return read.record("signed", "Dr Reader", opinion, {digest: True})
 
-        store.edit(session.id, key, Study(key, [film]).label, sign)
+        store.edit(session.id, study.key, study.label, sign)
 
 
 def texts_in(folder):
@@ -60,12 +61,14 @@ def rows_in(folder):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("kind", ["pdf", "sr", "sc", "gsps", "text"])
+@pytest.mark.parametrize("kind", ["pdf", "epdf", "sr", "sc", "gsps", "text"])
 def test_each_film_gets_a_file_and_a_bad_one_does_not_stop_the_rest(clinic, tmp_path, capsys, kind):
     (clinic / "broken.dcm").write_bytes(b"nothing")
     assert run("export", clinic, "--as", kind, "--out", tmp_path / "out") == 1
     printed = capsys.readouterr()
-    assert printed.out.split() == sorted(map(str, (tmp_path / "out").iterdir())) and len(printed.out.split()) == 2
+    assert (
+        sorted(printed.out.split()) == sorted(map(str, (tmp_path / "out").iterdir())) and len(printed.out.split()) == 2
+    )
     assert "broken.dcm" in printed.err
 
 
@@ -86,28 +89,39 @@ def test_a_declined_film_is_exported_only_by_force_and_says_so(clinic, tmp_path,
 def test_a_sessions_read_goes_with_its_own_study_and_a_blind_one_conceals_the_model(clinic, tmp_path, blind):
     sign_first(clinic, blind)
     assert run("export", clinic, "--as", "text", "--session", "Monday", "--out", tmp_path / "out") == 0
-    signed, unread = texts_in(tmp_path / "out")
-    assert "Right lower zone effusion." in signed and AWKWARD_NOTE in signed and "Signed by Dr Reader" in signed
-    assert "UNSIGNED" in unread and ("mass" in unread) != blind
+    unread, signed = texts_in(tmp_path / "out")
+    assert "Left pleural effusion." in signed and AWKWARD_NOTE in signed and "Signed by Dr Reader" in signed
+    assert "UNSIGNED" in unread and ("Mass" in unread) != blind
 
     assert run("export", "--as", "csv", "--session", "Monday", "--out", tmp_path / "table") == 0
     signed, unread = rows_in(tmp_path / "table")
     assert (signed["state"], signed["reader_present"], signed["Effusion"]) == ("signed", "Effusion", "0.8")
-    assert (signed["note"], signed["patient"], signed["patient_id"]) == (f"'{AWKWARD_NOTE}", "山田", "'=1+1")
+    assert AWKWARD_NOTE in signed["note"] and (signed["patient"], signed["patient_id"]) == ("山田", "'=1+1")
     model = ("concealed", "", "") if blind else ("ok", "Mass", "0.8")
     assert (unread["model_status"], unread["model_flagged"], unread["Mass"]) == model
 
 
 @pytest.mark.parametrize("what", ["films", "session", "text"])
-def test_without_identity_no_name_or_path_is_left(clinic, tmp_path, capsys, what):
+def test_without_identity_no_name_or_path_is_left(clinic, tmp_path, what):
     sign_first(clinic, blind=False)
     (clinic / "Quilla-broken.dcm").write_bytes(b"nothing")
     source = ["--session", "Monday"] if what == "session" else [clinic]
+    source += ["--session", "Monday"] * (what == "text")
     run("export", *source, "--as", "text" if what == "text" else "csv", "--no-identity", "--out", tmp_path / "out")
     written = " ".join([*texts_in(tmp_path / "out"), *(path.name for path in (tmp_path / "out").iterdir())])
     assert "ffusion" in written
     assert not [word for word in ("Zebedee", "Quilla", "山田", "Number2", "P2", "2024") if word in written]
-    assert "burned into the pixels" in capsys.readouterr().err
+
+
+def test_a_study_is_reported_as_one_and_a_late_image_apart_and_unsigned(clinic, tmp_path):
+    sign_first(clinic, blind=False)
+    same = {"PatientName": "山田", "PatientID": "=1+1", "SpecificCharacterSet": "ISO_IR 192"}
+    made_up.save_film(clinic / "late.dcm", 1, "Mass", seed=7, **same)
+    (clinic / "second.dcm").unlink()
+    assert run("export", clinic, "--as", "text", "--session", "Monday", "--appendix", "--out", tmp_path / "out") == 0
+    late, signed = texts_in(tmp_path / "out")
+    assert "Signed by" in signed and "Effusion, right lower, flagged" in signed and "Mass" not in signed
+    assert "UNSIGNED" in late and "Signed by" not in late and "Left pleural" not in late
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from cxrviewer.exchange.archives.inbox import OWNER_ONLY
 from cxrviewer.exchange.archives.settings import Settings
 from cxrviewer.files import write_whole
 
-SIGNED_KINDS = ("sr",)
+SIGNED_KINDS = ("epdf", "sr")
 
 type DeliveryState = Literal["sent", "waiting", "failed"]
 _BY_CONCERN: tuple[DeliveryState, ...] = ("sent", "waiting", "failed")

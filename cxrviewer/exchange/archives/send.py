@@ -12,18 +12,18 @@ from cxrviewer.exchange.exporting import DICOM_KINDS
 from cxrviewer.exchange.report.content import Report
 
 
-def objects_of(report: Report, kinds: Sequence[str]) -> dict[str, Dataset]:
-    """The objects to file, by the names of their kinds."""
+def objects_of(report: Report, kinds: Sequence[str]) -> list[tuple[str, Dataset]]:
+    """The objects to file, each after the name of its kind."""
     if not report.identity:
         raise UserError("Results go back into the patient's own study, so they must carry the identity.")
-    return {DICOM_KINDS[kind]: dicom.build(report, kind) for kind in kinds}
+    return [(DICOM_KINDS[kind], each) for kind in kinds for each in dicom.objects(report, kind)]
 
 
 def signed_files(report: Report) -> list[bytes]:
     """What is filed when a report is signed."""
     if not report.signature:
         raise UserError("The signature does not cover this film.")
-    return [dicom.encoded(each) for each in objects_of(report, SIGNED_KINDS).values()]
+    return [dicom.encoded(each) for _, each in objects_of(report, SIGNED_KINDS)]
 
 
 def send(archive: Archive, report: Report, kinds: Sequence[str]) -> str:
@@ -31,7 +31,7 @@ def send(archive: Archive, report: Report, kinds: Sequence[str]) -> str:
     objects = objects_of(report, kinds)
     stored, problems = [], []
     try:
-        for name, refusal in zip(objects, archive.store(list(objects.values())), strict=True):
+        for (name, _), refusal in zip(objects, archive.store([each for _, each in objects]), strict=True):
             if refusal:
                 problems.append(f"{name}: {refusal}")
             else:

@@ -1,4 +1,4 @@
-"""A Grayscale Softcopy Presentation State: the marks in two layers, over the film as cxrviewer first draws it."""
+"""A Grayscale Softcopy Presentation State: the marks, over the film as cxrviewer first draws it."""
 
 from fractions import Fraction
 from typing import Any
@@ -10,10 +10,11 @@ from pydicom.valuerep import DS
 
 from cxrviewer import INTENDED_USE
 from cxrviewer.errors import UserError
-from cxrviewer.exchange.dicom.referenced_film import Source, new_series
+from cxrviewer.exchange.dicom.common_attributes import new_series
+from cxrviewer.exchange.dicom.referenced_film import ReferencedFilm
 from cxrviewer.exchange.report import wording
-from cxrviewer.exchange.report.content import Report
-from cxrviewer.exchange.report.marks import Mark, model_marks, reader_marks
+from cxrviewer.exchange.report.content import Report, ReportImage
+from cxrviewer.exchange.report.marks import Mark, marks_on
 from cxrviewer.imaging import Voi, VoiLut, Window
 from cxrviewer.imaging.dicom.attributes import items, number
 
@@ -23,51 +24,46 @@ _AMBER, _BLUE = (83.0, 6.0, 73.0), (79.0, -22.0, -32.0)  # CIELab
 _AS_RENDERED = Window.between(0, 255)
 
 
-def build(report: Report, source: Source) -> Dataset:
-    if source.image.SamplesPerPixel != 1:
+def build(report: Report, film: ReferencedFilm) -> Dataset:
+    if film.reference.SamplesPerPixel != 1:
         raise UserError("A Presentation State needs a grayscale film, and this one is stored in colour.")
-    radiograph = report.picture.radiograph
-    contents = [
-        ("MODEL", "The model's regions", _AMBER, model_marks(report), [*wording.caption(report), f"{INTENDED_USE}."]),
-        ("READER", "The reader's measurements", _BLUE, reader_marks(report), []),
-    ]
-    layers: list[hd.pr.GraphicLayer] = []
-    annotations = []
-    for name, description, colour, marks, caption in contents:
-        if marks or caption:
-            layers.append(hd.pr.GraphicLayer(name, len(layers) + 1, description, hd.color.CIELabColor(*colour)))
-            annotations.append(_annotation(source, layers[-1], marks, caption))
+    radiograph, caption = film.image.picture.radiograph, wording.caption(report)
+    if report.by_reader:
+        layer = hd.pr.GraphicLayer("READER", 1, "The reader's marks", hd.color.CIELabColor(*_BLUE))
+    else:
+        layer = hd.pr.GraphicLayer("MODEL", 1, "The model's regions", hd.color.CIELabColor(*_AMBER))
+        caption.append(f"{INTENDED_USE}.")
     # A presentation state overrides the image's own polarity, so MONOCHROME1 must be said again here.
     shape = "INVERSE" if report.identity and radiograph.inverted else "IDENTITY"
     state = hd.pr.GrayscaleSoftcopyPresentationState(
-        referenced_images=[source.image],
-        content_label="SECOND_OPINION",
-        content_description=INTENDED_USE,
-        graphic_layers=layers,
-        graphic_annotations=annotations,
+        referenced_images=[film.reference],
+        content_label=layer.GraphicLayer,
+        content_description=layer.GraphicLayerDescription,
+        graphic_layers=[layer],
+        graphic_annotations=[_annotation(film, layer, marks_on(report, film.image), caption)],
         voi_lut_transformations=[_voi(radiograph.presets[0] if report.identity else _AS_RENDERED)],
         presentation_lut_transformation=hd.PresentationLUTTransformation(shape),
-        **new_series(report, 9003, "Second opinion marks"),
+        **new_series(report, 9003, "Marks", report.images.index(film.image) + 1),
     )
-    state.DisplayedAreaSelectionSequence[0].PresentationPixelAspectRatio = aspect_ratio(report)
+    state.DisplayedAreaSelectionSequence[0].PresentationPixelAspectRatio = aspect_ratio(film.image)
     state.Laterality = ""
-    state.update(_modality_transform(source.header))
+    state.update(_modality_transform(film.header))
     return state
 
 
-def aspect_ratio(report: Report) -> list[int]:
-    return list(Fraction(report.metadata.pixel_aspect).limit_denominator(1000).as_integer_ratio())
+def aspect_ratio(image: ReportImage) -> list[int]:
+    return list(Fraction(image.metadata.pixel_aspect).limit_denominator(1000).as_integer_ratio())
 
 
 def _annotation(
-    source: Source, layer: hd.pr.GraphicLayer, marks: list[Mark], caption: list[str]
+    film: ReferencedFilm, layer: hd.pr.GraphicLayer, marks: list[Mark], caption: list[str]
 ) -> hd.pr.GraphicAnnotation:
     lines = [hd.pr.GraphicObject("POLYLINE", line, "PIXEL") for mark in marks for line in mark.lines]
     texts = [_text(mark.label, units="PIXEL", anchor_point=tuple(map(float, mark.anchor))) for mark in marks]
     for row, words in enumerate(caption, 1):
         box = 0.01, row * _LINE_HEIGHT, 0.99, (row + 1) * _LINE_HEIGHT
         texts.append(_text(words, units="DISPLAY", bounding_box=box, text_justification="LEFT"))
-    return hd.pr.GraphicAnnotation([source.image], layer, graphic_objects=lines or None, text_objects=texts)
+    return hd.pr.GraphicAnnotation([film.reference], layer, graphic_objects=lines or None, text_objects=texts)
 
 
 def _text(words: str, **place: Any) -> hd.pr.TextObject:

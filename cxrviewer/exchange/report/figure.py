@@ -1,24 +1,27 @@
 """The film with its marks, for the PDF and the Secondary Capture. Qt draws it, for its fonts in every script."""
 
 import sys
+from collections.abc import Iterable
 from itertools import cycle
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen
 from PySide6.QtWidgets import QApplication
 
 from cxrviewer import INTENDED_USE
+from cxrviewer.analysis.burned_in import Box, blacked_out
 from cxrviewer.analysis.maps import overlay
 from cxrviewer.analysis.results import Finding
-from cxrviewer.exchange.report.content import Report
-from cxrviewer.exchange.report.marks import Mark, model_marks, reader_marks
+from cxrviewer.exchange.report.content import Report, ReportImage
+from cxrviewer.exchange.report.marks import marks_on
 
-KEY = "Dashed lines are the model's, solid blue lines the reader's."
 READER_COLOUR = "#4fd2ff"
 MODEL_COLOURS = ("#ffc83c", "#ff8fb8", "#b4e664", "#ff9650", "#d2aaff", "#f5f0dc")
 _LETTERS_ACROSS = 52  # the figure's longer side, in font heights
+_SMALLEST_LETTERS = 9
+_SOLID, _DASHED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine
 _WRAPPED = Qt.TextFlag.TextWordWrap
 
 
@@ -29,42 +32,76 @@ def start_qt() -> None:
         QApplication(["cxrviewer", "-platform", "offscreen"] if sys.platform == "linux" else [])
 
 
-def figure(report: Report, side: int, heat: Finding | None = None) -> QImage:
+def shape_of(image: ReportImage) -> QSizeF:
+    """Its proportions in square pixels."""
+    return QSizeF(image.size[0], image.size[1] * image.metadata.pixel_aspect)
+
+
+def draw_figure(
+    painter: QPainter, area: QRectF, report: Report, image: ReportImage, pixels: int, heat: Finding | None = None
+) -> None:
+    """The image in at most so many pixels a side, stretched over the area, and its marks as lines and text."""
+    film = Image.fromarray(report.greys(image))
+    film.thumbnail((pixels, pixels), Image.Resampling.BILINEAR, reducing_gap=1)
+    painter.save()
+    painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+    painter.drawImage(area, to_qimage(overlay.blend(np.asarray(film), heat) if heat else film))
+    painter.translate(area.topLeft())
+    side, scale = max(area.width(), area.height()), np.array([area.width(), area.height()]) / image.size
+    colours, style = ((READER_COLOUR,), _SOLID) if report.by_reader else (MODEL_COLOURS, _DASHED)
+    strokes = list(zip(marks_on(report, image), map(QColor, cycle(colours)), strict=False))
+    for mark, colour in strokes:
+        for line in mark.lines:
+            points = [QPointF(x, y) for x, y in (line * scale).tolist()]
+            # A dark edge keeps the line visible over bone and heart.
+            for pen in (QPen(QColor(0, 0, 0, 120), side / 225), QPen(colour, side / 450, style)):
+                painter.setPen(pen)
+                painter.drawPolyline(points)
+    painter.setFont(report_font(max(_SMALLEST_LETTERS, side / _LETTERS_ACROSS)))
+    taken: list[QRectF] = []
+    for mark, colour in strokes:
+        painter.setPen(colour)
+        taken.append(_label(painter, mark.label, QPointF(*mark.anchor * scale), QRectF(QPointF(), area.size()), taken))
+    painter.restore()
+
+
+def figure(report: Report, image: ReportImage, side: int, heat: Finding | None = None) -> QImage:
     """In square pixels, `side` of them along the longer side."""
     start_qt()
-    shape = np.array(report.size) * (1, report.metadata.pixel_aspect)
-    width, height = np.maximum(np.rint(shape * side / shape.max()), 1).astype(int).tolist()
-    film = Image.fromarray(report.picture.rendering).resize((width, height), Image.Resampling.BILINEAR)
-    film = overlay.blend(np.asarray(film), heat) if heat else film.convert("RGB")
-    content = film.tobytes()
-    image = QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888)
-    image = image.convertToFormat(QImage.Format.Format_RGB32)
+    size = shape_of(image).scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio).toSize().expandedTo(QSize(1, 1))
+    whole = QImage(size, QImage.Format.Format_RGB32)
+    with QPainter(whole) as painter:
+        draw_figure(painter, QRectF(whole.rect()), report, image, side, heat)
+    return whole
 
-    scale = np.array([width, height]) / report.size
-    dashed, solid = Qt.PenStyle.DashLine, Qt.PenStyle.SolidLine
-    strokes: list[tuple[Mark, QPen]] = [
-        *((mark, _pen(colour, side, dashed)) for mark, colour in zip(model_marks(report), cycle(MODEL_COLOURS))),
-        *((mark, _pen(READER_COLOUR, side, solid)) for mark in reader_marks(report)),
-    ]
-    with QPainter(image) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setFont(_font(image))
-        for mark, pen in strokes:
-            for line in mark.lines:
-                # A dark edge keeps the line visible over bone and heart.
-                for layer in (QPen(QColor(0, 0, 0, 120), 2 * pen.widthF()), pen):
-                    painter.setPen(layer)
-                    painter.drawPolyline([QPointF(*point) for point in line * scale])
-        taken: list[QRectF] = []
-        for mark, pen in strokes:
-            painter.setPen(pen.color())
-            taken.append(_label(painter, mark.label, QPointF(*mark.anchor * scale), QRectF(image.rect()), taken))
-    return image
+
+def without_marks(report: Report, image: ReportImage) -> QImage:
+    """The pixels as they are exported."""
+    return to_qimage(Image.fromarray(report.greys(image)))
+
+
+def with_black_boxes(image: QImage, boxes: Iterable[Box]) -> QImage:
+    return to_qimage(Image.fromarray(blacked_out(np.asarray(to_picture(image)), boxes)))
+
+
+def key_to_marks(report: Report) -> str:
+    return "Blue marks are the reader's." if report.by_reader else "Dashed lines are the model's."
+
+
+def report_font(size: float) -> QFont:
+    font = QFont()
+    font.setPixelSize(int(size))
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    font.setFeature(QFont.Tag.fromString("liga"), 0)  # or "Effusion" could not be searched for in a PDF
+    return font
 
 
 def captioned(image: QImage, lines: list[str]) -> QImage:
     """With a strip below the film, so that the words hide none of it. The notice of intended use comes last."""
-    font, text = _font(image), "\n".join([*lines, f"{INTENDED_USE}."])
+    font, text = (
+        report_font(max(image.width(), image.height()) / _LETTERS_ACROSS),
+        "\n".join([*lines, f"{INTENDED_USE}."]),
+    )
     margin = font.pixelSize() // 2
     width = max(image.width(), image.height() // 2)
     room = QRectF(margin, image.height() + margin, width - 2 * margin, 0)
@@ -85,14 +122,11 @@ def to_picture(image: QImage) -> Image.Image:
     return Image.frombytes("RGB", size, image.constBits(), "raw", "RGB", image.bytesPerLine())
 
 
-def _pen(colour: str, side: int, style: Qt.PenStyle) -> QPen:
-    return QPen(QColor(colour), side / 450, style)
-
-
-def _font(image: QImage) -> QFont:
-    font = QFont()
-    font.setPixelSize(max(image.width(), image.height()) // _LETTERS_ACROSS)
-    return font
+def to_qimage(picture: Image.Image) -> QImage:
+    """From a picture in mode L or RGB."""
+    content, kind = picture.tobytes(), QImage.Format
+    layout = kind.Format_Grayscale8 if picture.mode == "L" else kind.Format_RGB888
+    return QImage(content, *picture.size, len(content) // picture.height, layout).copy()
 
 
 def _label(painter: QPainter, text: str, anchor: QPointF, bounds: QRectF, taken: list[QRectF]) -> QRectF:

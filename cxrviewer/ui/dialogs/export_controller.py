@@ -1,4 +1,4 @@
-"""What the export and PACS actions do. It lives on the UI thread, and hands all slow work to lanes."""
+"""What the export and PACS actions do. It lives on the UI thread, and hands all slow work to a worker."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,31 +8,37 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QWidget
+from shiboken6 import isValid
 
+from cxrviewer.analysis.burned_in import Box, find_text
 from cxrviewer.errors import UserError
 from cxrviewer.exchange import exporting
 from cxrviewer.exchange.archives.settings import Settings
-from cxrviewer.exchange.report import wording
 from cxrviewer.exchange.report.content import Report
+from cxrviewer.exchange.report.figure import with_black_boxes, without_marks
+from cxrviewer.exchange.report.loading import ShownReport
+from cxrviewer.exchange.report.plain_text import report_text
+from cxrviewer.review.reads.templates import ReportingSettings
+from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.worker import Worker
-from cxrviewer.ui.dialogs.draft_dialog import DraftDialog
-from cxrviewer.ui.dialogs.export_dialog import Choice, ExportDialog, FilmExportDialog
+from cxrviewer.ui.dialogs.export_dialog import ExportChoice, ExportDialog, ReportExportDialog
+from cxrviewer.ui.dialogs.report_text_dialog import ReportTextDialog
 from cxrviewer.ui.widgets import ask
 
 if TYPE_CHECKING:
     from cxrviewer.ui.pacs.pacs_controller import PacsController
 
 FOLDER_PREFERENCE = "export_folder"
-Write = Callable[[Path, bool], list[Path]]
+type Write = Callable[[Path, bool], list[Path]]
 """Writes into a folder, overwriting or not."""
 
 
 class ExportController:
     def __init__(self, window: QWidget, viewer: ViewerModel, grab_view: Callable[[bool], QImage]) -> None:
         self._window, self._viewer, self._grab_view = window, viewer, grab_view
-        self._exports = Worker("export", viewer.post)
+        self._worker = Worker("export", viewer.post)
 
     @cached_property
     def pacs(self) -> PacsController:
@@ -41,47 +47,62 @@ class ExportController:
         return PacsController(self._window, self._viewer)
 
     def export_film(self) -> None:
-        self._offer_film(sending=False)
+        self._offer_report(sending=False)
 
     def send_results(self) -> None:
         if self.pacs.is_set_up():
-            self._offer_film(sending=True)
+            self._offer_report(sending=True)
 
     def copy_draft(self) -> None:
-        if report := self._report():
-            dialog = DraftDialog(self._window, report, self._viewer.display.hide_identity)
-            dialog.accepted.connect(lambda: self._viewer.messages.say("The draft is on the clipboard."))
+        if shown := self._shown_report():
+            dialog = ReportTextDialog(self._window, self._viewer.display.hide_identity)
+            dialog.accepted.connect(lambda: self._viewer.messages.say("The report is on the clipboard."))
             dialog.open()
+            self._fill(dialog, partial(shown.load, appendix=True), dialog.show_report)
 
     def save_view(self) -> None:
-        if (report := self._report()) is None:
+        if (shown := self._shown_report()) is None:
             return
+        selection = self._viewer.selection
+        prior = selection.beside.analysis if selection.prior and selection.beside else None
         # Taken now: by the time the reader has chosen, another film might be on screen.
-        views = {identity: self._grab_view(identity) for identity in (False, True)}
-        prior = (
-            self._viewer.selection.beside.analysis
-            if self._viewer.selection.prior and self._viewer.selection.beside
-            else None
-        )
+        view, films = self._grab_view(True), self._films_on_screen()
 
-        def write(choice: Choice) -> Write:
-            wanted = replace(report, identity=choice.identity)
-            return partial(exporting.export_view, views[choice.identity], wanted, prior)
+        def find_all_text() -> dict[LoadedFilm, list[Box]]:
+            return {film: find_text(film.picture.rendering) for film in films if film.picture}
 
-        self._offer("Save the view as PNG", write)
+        def preview(found: dict[LoadedFilm, list[Box]]) -> None:
+            if films != self._films_on_screen():
+                dialog.reject()
+                return self._viewer.messages.say("Another film is on screen now. Save the view again.")
+            for film, boxes in found.items():
+                film.text_boxes = boxes
+            dialog.show_preview({"view": self._grab_view(False)})
+
+        def chosen(choice: ExportChoice) -> None:
+            hidden = dialog.preview.pictures
+            picture = view if choice.identity else with_black_boxes(hidden["view"], choice.added_boxes["view"])
+            report = Report((shown.image,), study_key=shown.single_image_report().study_key, identity=choice.identity)
+            self._write(partial(exporting.export_view, picture, report, prior), choice.folder)
+
+        dialog = ExportDialog(self._window, "Save the view as PNG", self._folder(), chosen, previewed=True)
+        dialog.preview_wanted.connect(lambda: self._fill(dialog, find_all_text, preview))
+        self._open(dialog)
 
     def export_session(self) -> None:
-        if not self._viewer.index.studies:
-            return self._viewer.messages.say("The session has no studies to export.")
-        if self._viewer.index.scans:
-            return self._viewer.messages.say("The worklist is still being filled. Try again in a moment.")
-        self._viewer.editor.save_notes()
+        viewer = self._viewer
+        if not viewer.index.studies:
+            return viewer.messages.say("The session has no studies to export.")
+        if viewer.index.scans:
+            return viewer.messages.say("The worklist is still being filled. Try again in a moment.")
+        viewer.editor.save_text()
 
-        def write(choice: Choice) -> Write:
-            studies = [replace(study, films=list(study.films)) for study in self._viewer.index.studies.values()]
-            return partial(exporting.export_session, self._viewer.sessions.current.name, studies, choice.identity)
+        def chosen(choice: ExportChoice) -> None:
+            studies = [replace(study, films=list(study.films)) for study in viewer.index.studies.values()]
+            name = viewer.sessions.current.name
+            self._write(partial(exporting.export_session, name, studies, choice.identity), choice.folder)
 
-        self._offer("Export the session as CSV", write)
+        self._open(ExportDialog(self._window, "Export the session as CSV", self._folder(), chosen, previewed=False))
 
     def set_up_pacs(self) -> None:
         self.pacs.set_up()
@@ -93,51 +114,67 @@ class ExportController:
         self.pacs.fetch_priors()
 
     def start(self) -> None:
-        if (settings := Settings.among(self._viewer.preferences.values)).receive:
-            self.pacs.intake.listen(settings)
-            # The sender was told that these had arrived, so a restart must not drop them from the worklist.
-            if (inbox := self._viewer.storage.store.inbox(self._viewer.sessions.current.id)).is_dir():
-                self._viewer.open([inbox], show=False)
+        self.pacs.start()
 
     def close(self) -> None:
-        self._exports.close(finish=True)
+        self._worker.close(finish=True)
         if "pacs" in vars(self):
             self.pacs.close()
 
-    def _report(self) -> Report | None:
-        """The film on screen with its read as it stands, a note that is still being typed included."""
-        try:
-            if self._viewer.editor.pending and not self._viewer.editor.drafts:
-                raise UserError("The last change is still being saved. Try again in a moment.")
-            report = Report.of(self._viewer.selection.shown)
-        except UserError as error:
-            self._viewer.messages.say(str(error))
-            return None
-        read = report.read if report.read.signed else report.read.write(self._viewer.editor.note())
-        return replace(report, read=read, identity=not self._viewer.display.hide_identity)
+    def _films_on_screen(self) -> list[LoadedFilm]:
+        return [pane.film for pane in self._viewer.panes() if pane.film]
 
-    def _offer_film(self, sending: bool) -> None:
-        if (report := self._report()) is None:
+    def _shown_report(self) -> ShownReport | None:
+        """The study on screen with its read as it stands, text that is still being typed included."""
+        viewer = self._viewer
+        try:
+            if viewer.editor.pending and not viewer.editor.drafts:
+                raise UserError("The last change is still being saved. Try again in a moment.")
+            letterhead = ReportingSettings.among(viewer.preferences.values).letterhead
+            return ShownReport(viewer.selection.shown, viewer.editor.preview(), letterhead, viewer.analyser.current)
+        except UserError as error:
+            viewer.messages.say(str(error))
+            return None
+
+    def _offer_report(self, sending: bool) -> None:
+        if (shown := self._shown_report()) is None:
             return
 
-        def chosen(choice: Choice) -> None:
-            wanted = replace(report, identity=choice.identity)
-            if choice.node is None:
-                self._write(partial(exporting.export, wanted, choice.kinds), choice.folder)
-            else:
-                self.pacs.send(wanted, choice.kinds, choice.node)
+        def without_identity() -> tuple[dict[str, QImage], str]:
+            report = replace(shown.load(appendix=False), identity=False)
+            return {image.digest: without_marks(report, image) for image in report.images}, report_text(report)
 
-        about = [wording.patient(report), *wording.caption(report)]
-        window, settings = self._window, Settings.among(self._viewer.preferences.values)
-        dialog = FilmExportDialog(window, about, self._folder(), self._viewer.display.hide_identity, settings, chosen)
+        def chosen(choice: ExportChoice) -> None:
+            def load() -> Report:
+                return replace(shown.load(choice.appendix), identity=choice.identity, added_boxes=choice.added_boxes)
+
+            if choice.node is None:
+                self._write(lambda *where: exporting.export(load(), choice.kinds, *where), choice.folder)
+            else:
+                self.pacs.send(load, choice.kinds, choice.node)
+
+        settings = Settings.among(self._viewer.preferences.values)
+        report = replace(shown.single_image_report(), identity=not self._viewer.display.hide_identity)
+        dialog = ReportExportDialog(self._window, report, self._folder(), settings, chosen)
+        dialog.preview_wanted.connect(
+            lambda: self._fill(dialog, without_identity, lambda result: dialog.show_preview(*result))
+        )
         dialog.to_pacs.setChecked(sending)
+        self._open(dialog)
+
+    def _open(self, dialog: ExportDialog) -> None:
+        dialog.anonymous.setChecked(self._viewer.display.hide_identity)
         dialog.open()
 
-    def _offer(self, title: str, write: Callable[[Choice], Write]) -> None:
-        def chosen(choice: Choice) -> None:
-            self._write(write(choice), choice.folder)
+    def _fill[Content](self, dialog: QDialog, work: Callable[[], Content], show: Callable[[Content], object]) -> None:
+        """A dialog opens before its content is ready, so that no key meant for it can reach the window."""
 
-        ExportDialog(self._window, title, self._folder(), self._viewer.display.hide_identity, chosen).open()
+        def failed(error: Exception) -> None:
+            if isValid(dialog):
+                dialog.reject()
+                self._not_exported(error)
+
+        self._worker.run(work, lambda content: isValid(dialog) and show(content), failed)
 
     def _folder(self) -> str:
         return self._viewer.preferences.get(FOLDER_PREFERENCE) or platformdirs.user_documents_dir()
@@ -152,8 +189,11 @@ class ExportController:
 
         def failed(error: Exception) -> None:
             if not isinstance(error, exporting.AlreadyThere):
-                self._viewer.messages.alarm(f"Not exported. {error}")
+                self._not_exported(error)
             elif ask(self._window, f"{folder} already holds {named(error.paths)}.", "Replace"):
                 self._write(write, folder, overwrite=True)
 
-        self._exports.run(partial(write, folder, overwrite), done, failed)
+        self._worker.run(partial(write, folder, overwrite), done, failed)
+
+    def _not_exported(self, error: Exception) -> None:
+        self._viewer.messages.alarm(f"Not exported. {error}")

@@ -1,5 +1,6 @@
 """What the PACS actions do. It lives on the UI thread."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 
 from PySide6.QtWidgets import QInputDialog, QWidget
@@ -23,7 +24,7 @@ class PacsController:
     def __init__(self, window: QWidget, viewer: ViewerModel) -> None:
         self._window, self._viewer, self._messages = window, viewer, viewer.messages
         self._worker = Worker("pacs", viewer.post, threads=3)
-        self._received = self.intake = ReceivedStudies(window, viewer)
+        self._received = ReceivedStudies(window, viewer)
         self._reports = ReportSender(window, viewer)
 
     @property
@@ -70,17 +71,19 @@ class PacsController:
         work = partial(fetch_priors, film=study.metadata, inbox=self._received.inbox)
         self._received.fetch(self._settings, node, work, fetched, self._messages.alarm)
 
-    def send(self, report: Report, kinds: list[str], node: str) -> None:
+    def send(self, load_report: Callable[[], Report], kinds: list[str], node: str) -> None:
         """Send the results of the film on screen."""
         settings, cancelled = self._settings, self._worker.cancel_on_close(Cancellation())
         session, study = self._viewer.sessions.current.id, self._viewer.selection.study
 
-        def work() -> str:
+        def work() -> tuple[Report, str]:
             from cxrviewer.exchange.archives.send import send  # highdicom is too slow to import on the UI thread
 
-            return send(open_archive(settings, settings.node(node), cancelled), report, kinds)
+            report = load_report()
+            return report, send(open_archive(settings, settings.node(node), cancelled), report, kinds)
 
-        def sent(outcome: str) -> None:
+        def sent(answer: tuple[Report, str]) -> None:
+            report, outcome = answer
             self._messages.say(outcome)
             if study:
                 self._reports.note_sent(session, study.key, report, kinds)

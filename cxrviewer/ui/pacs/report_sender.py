@@ -1,6 +1,7 @@
 """Send on signing: from a signature into the outbox, and from the outbox to the archive."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer
@@ -10,7 +11,8 @@ from cxrviewer.exchange.archives.archive import Cancellation
 from cxrviewer.exchange.archives.outbox import SIGNED_KINDS, DeliveryState, Outbox
 from cxrviewer.exchange.archives.settings import Settings
 from cxrviewer.exchange.report.content import Report
-from cxrviewer.review.rendered_film import open_picture
+from cxrviewer.exchange.report.loading import load_reports
+from cxrviewer.review.reads.templates import ReportingSettings
 from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.messages import Remedy
 from cxrviewer.review.state.viewer_model import ViewerModel
@@ -73,7 +75,8 @@ class ReportSender(QObject):
                 reserved = self._outbox.reserve(session, study.key)
             except UserError as error:
                 return self._failed(error)
-            fill = partial(self._outbox.fill, reserved, node, _files_of(study, shown))
+            letterhead = ReportingSettings.among(self._viewer.preferences.values).letterhead
+            fill = partial(self._outbox.fill, reserved, node, _files_of(study, letterhead))
             self._refresh()
             self._queueing.run(fill, lambda nothing: self.deliver(), self._not_queued)
 
@@ -110,14 +113,13 @@ class ReportSender(QObject):
         self._queueing.run(look, show, self._viewer.messages.alarm)
 
 
-def _files_of(study: Study, shown: LoadedFilm | None) -> Callable[[], list[bytes]]:
+def _files_of(study: Study, letterhead: str) -> Callable[[], list[bytes]]:
     """Takes the read as it stands now. The function that it returns is for a worker's thread."""
-    read, films = study.read, [film for film in study.films if not film.error]
-    picture, analysis = (shown.picture, shown.analysis) if shown else (None, None)
+    signed = replace(study, films=list(study.films))
 
     def build() -> list[bytes]:
         from cxrviewer.exchange.archives.send import signed_files  # highdicom is too slow to import on the UI thread
 
-        return signed_files(Report(picture or open_picture(films[0], for_screen=False), analysis, read))
+        return signed_files(load_reports(signed, letterhead)[0])
 
     return build
