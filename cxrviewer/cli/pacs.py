@@ -37,7 +37,7 @@ def _add_set_up(action: Callable[..., argparse.ArgumentParser]) -> None:
     add.add_argument("--tls", action="store_true", default=None)
     add.add_argument("--auth", choices=("basic", "bearer"), help="the secret is asked for, or read from standard input")
     add.add_argument("--user", help="for basic authentication")
-    add.add_argument("--connections", type=int, metavar="N", help="the most that a retrieval opens; 3 if not given")
+    add.add_argument("--connections", type=int, metavar="N", help="the most that a retrieval opens; 4 if not given")
 
     action("remove", "Take a node off the list.").add_argument("name", metavar="NAME")
     action("show", "Print the nodes and this computer's settings.")

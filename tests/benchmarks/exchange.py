@@ -65,16 +65,18 @@ def main():
         sys.exit("This needs Linux, DCMTK, and Orthanc with its DICOMweb plug-in.")
     with tempfile.TemporaryDirectory() as name, servers.orthanc(Path(name), AuthenticationEnabled=False) as ways:
         folder, out = Path(name), Path(name) / "out"
-        environment = os.environ | {"XDG_DATA_HOME": str(folder / "data")}
+        # An installed program starts from compiled modules, which the unmeasured first round leaves behind.
+        environment = os.environ | {"XDG_DATA_HOME": str(folder / "data"), "PYTHONDONTWRITEBYTECODE": ""}
+        environment.setdefault("PYTHONPYCACHEPREFIX", str(folder / "compiled"))
         contenders = commands(ways, fill(ways, folder, options.studies, options.side), out, environment)
         times = {way: [] for way in contenders}
-        for _ in range(options.repeats):
+        for _ in range(options.repeats + 1):
             for way, command in contenders.items():
                 out.mkdir()
                 times[way].append(measure(command, environment))
                 assert sum(path.is_file() for path in out.rglob("*")) == options.studies
                 shutil.rmtree(out)
-    medians = {way: list(map(statistics.median, zip(*runs, strict=True))) for way, runs in times.items()}
+    medians = {way: list(map(statistics.median, zip(*runs[1:], strict=True))) for way, runs in times.items()}
     print(f"{options.studies} studies, each one {options.side} x {options.side} film: the median of {options.repeats}")
     for way, (clock, cpu) in medians.items():
         print(f"  {way:9}{clock:7.2f} s, CPU {cpu:6.2f} s, {medians['getscu'][0] / clock:5.2f} times getscu's speed")

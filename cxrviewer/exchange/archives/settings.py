@@ -13,7 +13,7 @@ from cxrviewer.errors import UserError
 PREFERENCE = "pacs"
 USUAL_PORT = 104
 LONGEST_TIMEOUT = 3600
-USUAL_CONNECTIONS, MOST_CONNECTIONS = 3, 8
+USUAL_CONNECTIONS, MOST_CONNECTIONS = 4, 8
 _HOST = r"[\w:-]{1,63}(\.[\w-]{1,63})*\.?"
 _THIS_COMPUTER = r"localhost|127(\.\d+){3}|::1"
 

@@ -42,16 +42,18 @@ def tune_socket(event: Event) -> None:
     assert wrapper is not None and wrapper.socket is not None
     wrapper.socket.settimeout(event.assoc.connection_timeout)
     wrapper.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-    wrapper.recv = partial(_receive, wrapper.socket)  # type: ignore[method-assign]
+    wrapper.recv = partial(_receive, wrapper.socket)  # type: ignore[method-assign, assignment]
 
 
-def _receive(connection: socket.socket, count: int) -> bytearray:
-    content = bytearray()
-    while len(content) < count and (chunk := connection.recv(min(count - len(content), LARGEST_PDU))):
-        content += chunk
-    if sys.platform == "linux":  # many archives hold back the end of a message until the rest is acknowledged
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, True)
-    return content
+def _receive(connection: socket.socket, count: int) -> bytes:
+    chunks = []
+    while count and (chunk := connection.recv(min(count, LARGEST_PDU))):
+        chunks.append(chunk)
+        count -= len(chunk)
+        # Many archives hold back the end of a message until the rest is acknowledged, which is otherwise put off.
+        if sys.platform == "linux":
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, True)
+    return b"".join(chunks)
 
 
 def cut(association: Association) -> None:
