@@ -11,6 +11,7 @@ from cxrviewer.exchange.archives.inbox import Inbox, ReceivedObject
 from cxrviewer.exchange.archives.query import RADIOGRAPHS, Query, find, taken_at
 from cxrviewer.exchange.archives.retrieval import Retrieval
 from cxrviewer.imaging import Metadata
+from cxrviewer.review.priors import match_patient
 
 MOST_PRIORS = 10
 
@@ -35,7 +36,7 @@ def fetch_priors(archive: Archive, film: Metadata, inbox: Inbox) -> Priors:
 
     def is_prior(received: ReceivedObject) -> bool:
         stated = received.metadata
-        if stated.patient_key != film.patient_key:
+        if match_patient(stated, film) is None:
             strangers.add(stated.study_uid)
             return False
         is_film = received.is_radiograph and stated.modality in RADIOGRAPHS
@@ -50,7 +51,7 @@ def fetch_priors(archive: Archive, film: Metadata, inbox: Inbox) -> Priors:
         del candidates[:room]
     left_out = len(strangers - confirmed)
     remarks = [
-        f"Left out {left_out} with this ID but another name, birth date, sex or issuer." if left_out else "",
+        f"Left out {left_out} with this ID but another name, birth date, age, sex or issuer." if left_out else "",
         f"Took the latest {len(confirmed)}; {len(candidates)} more are older." if candidates else "",
         "" if found.complete else "The search was cut short, so there may be others.",
     ]

@@ -53,6 +53,8 @@ class NodeSession(requests.Session):
         self._node = node
         self.trust_env = False  # no proxy or .netrc that the user did not set up here
         self.headers.update({"Accept": "application/dicom+json", "Accept-Encoding": "identity"})
+        # An archive may drop an idle connection just as it is used again; Orthanc does within a second.
+        self.headers["Connection"] = "close"
         if node.auth == "basic":
             self.headers["Authorization"] = f"Basic {base64.b64encode(f'{node.user}:{secret}'.encode()).decode()}"
         elif node.auth == "bearer":
