@@ -13,7 +13,6 @@ from typing import Any
 from msgspec import structs
 
 from cxrviewer.cli.console import say, show
-from cxrviewer.cli.export import for_each_report, open_store
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.archives.archive import Archive
 from cxrviewer.exchange.archives.connecting import open_archive
@@ -25,11 +24,13 @@ from cxrviewer.exchange.archives.query import COLUMNS, Matches, Query, columns, 
 from cxrviewer.exchange.archives.retrieval import Retrieval
 from cxrviewer.exchange.archives.settings import Node, Settings
 from cxrviewer.imaging import Location, UnreadableImage, read_radiograph
-from cxrviewer.review.storage.store import default_path
+from cxrviewer.review.storage.database import Database
+from cxrviewer.review.storage.store import Store, default_path
 
 
 def run(options: argparse.Namespace) -> int:
-    with open_store() as store:
+    with closing(Database(default_path())) as database:
+        store = Store(database)
         settings = Settings.among(store.preferences())
         if change := {"add": _add, "remove": _remove, "set": _set}.get(options.action):
             changed = change(settings, options)
@@ -145,7 +146,9 @@ def _priors(archive: Archive, options: argparse.Namespace) -> int:
 
 
 def _send(archive: Archive, options: argparse.Namespace) -> int:
-    from cxrviewer.exchange.archives.send import send  # highdicom is slow to import
+    # The models and highdicom are slow to import.
+    from cxrviewer.cli.export import for_each_report
+    from cxrviewer.exchange.archives.send import send
 
     kinds = options.kinds or ["sr", "sc", "gsps"]
     return for_each_report(

@@ -81,6 +81,7 @@ def test_an_archive_that_ignores_keys_and_omits_them_yields_only_true_priors(tmp
         film("1.2", StudyDate="20200101", Modality="CT"),
         film("1.3", StudyDate="20200101", PatientBirthDate="19990101"),
         film("1.4", StudyDate="20300101"),
+        film("1.6", StudyDate="20200101", Modality="CT", SOPClassUID=uid.CTImageStorage),
         film("1.5"),
     ]
 
@@ -97,7 +98,7 @@ def test_an_archive_that_ignores_keys_and_omits_them_yields_only_true_priors(tmp
     with stand_in(find=answer, get=get) as port:
         priors = fetch_priors(archive_of(settings_for(port)), describe(held[-1]), received.inbox)
     assert [dcmread(path).StudyInstanceUID for path in received.files()] == ["1.1"]
-    assert priors.count == 1 and "Left out 1" in priors.remark
+    assert priors.count == 1 and "Left out 1" in priors.remark and "could not deliver 1" in priors.remark
 
 
 def test_an_archive_that_allows_one_connection_serves_every_study(film, received):

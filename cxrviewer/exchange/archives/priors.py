@@ -33,6 +33,7 @@ def fetch_priors(archive: Archive, film: Metadata, inbox: Inbox) -> Priors:
     strangers = {study.study_uid for study in earlier if _contradicts(study, film)}
     candidates = [study.study_uid for study in earlier if not _contradicts(study, film)]
     confirmed: set[str] = set()
+    shortfall: UserError | None = None
 
     def is_prior(received: ReceivedObject) -> bool:
         stated = received.metadata
@@ -47,13 +48,23 @@ def fetch_priors(archive: Archive, film: Metadata, inbox: Inbox) -> Priors:
         return True
 
     while candidates and (room := MOST_PRIORS - len(confirmed)) > 0:
-        Retrieval(candidates[:room], inbox, wanted=is_prior).run(archive.fetch)
+        retrieval = Retrieval(candidates[:room], inbox, wanted=is_prior)
+        try:
+            retrieval.run(archive.fetch)
+        except UserError as error:
+            # A study of unknown modality may be a CT, which a C-GET does not take. That must not hide true priors.
+            if not retrieval.is_answered:
+                raise
+            shortfall = error
         del candidates[:room]
+    if shortfall and not confirmed:
+        raise shortfall
     left_out = len(strangers - confirmed)
     remarks = [
         f"Left out {left_out} with this ID but another name, birth date, age, sex or issuer." if left_out else "",
         f"Took the latest {len(confirmed)}; {len(candidates)} more are older." if candidates else "",
         "" if found.complete else "The search was cut short, so there may be others.",
+        str(shortfall or ""),
     ]
     return Priors(len(confirmed), " ".join(filter(None, remarks)))
 

@@ -40,6 +40,11 @@ class Retrieval:
         self._errors: dict[str, str | None] = {}
         self._lock = threading.Lock()
 
+    @property
+    def is_answered(self) -> bool:
+        """Whether the archive has given an outcome for every study, good or bad."""
+        return len(self._errors) == len(self.studies)
+
     def keep(self, received: ReceivedObject) -> None:
         instance = study, _ = received.metadata.study_uid, received.metadata.instance_uid
         if self.is_repeat and instance in self._instances:
