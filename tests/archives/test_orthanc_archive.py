@@ -1,6 +1,7 @@
 """Against Orthanc, by each protocol."""
 
 import io
+import time
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -10,10 +11,12 @@ from pydicom import dcmread, uid
 
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.archives.connecting import open_archive
+from cxrviewer.exchange.archives.outbox import SIGNED_KINDS
 from cxrviewer.exchange.archives.priors import fetch_priors
 from cxrviewer.exchange.archives.query import Query, find
 from cxrviewer.exchange.archives.send import send
 from cxrviewer.exchange.archives.web import web_archive
+from cxrviewer.exchange.exporting import DICOM_KINDS
 from cxrviewer.imaging import Found, Location, read_radiograph, scan
 from tests.archives import servers
 from tests.archives.servers import archive_of
@@ -128,6 +131,26 @@ def test_a_signed_read_joins_its_study(orthanc, file_away, received, qapp, way):
     assert len(received.arrivals) == sum(isinstance(each, Found) for each in scan(received.arrivals)) == 1
 
 
+def test_sending_again_files_nothing_twice_and_an_amendment_names_what_was_filed(orthanc, file_away, received, qapp):
+    film = file_away(PatientID="TWICE")
+    signed = reports.report_of(film.location.path)
+
+    def filed_after(way, read, kinds):
+        send(archive_of(orthanc[way]), reports.report_of(film.location.path, read=read), kinds)
+        received.fetch(orthanc["web"], film.metadata.study_uid)
+        return {each.SOPInstanceUID: each for each in map(dcmread, received.files())}
+
+    first = filed_after("get", signed.read, DICOM_KINDS)
+    assert len(first) == 1 + len(DICOM_KINDS)
+    time.sleep(1)  # the clock must not come into it
+    assert filed_after("web", signed.read, DICOM_KINDS).keys() == first.keys()
+    second = filed_after("get", reports.amended(signed.read), SIGNED_KINDS)
+    assert len(second) == len(first) + 2
+    for amendment in map(second.get, second.keys() - first.keys()):
+        named = amendment.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
+        assert first[named.ReferencedSOPInstanceUID].SOPClassUID == amendment.SOPClassUID
+
+
 @each_protocol
 def test_the_round_trip_from_the_command_line(orthanc, file_away, tmp_path, capsys, monkeypatch, qapp, way):
     film = file_away(PatientID=f"C1{way}", StudyDate="20240101", AccessionNumber=f"C{way}")
@@ -141,7 +164,10 @@ def test_the_round_trip_from_the_command_line(orthanc, file_away, tmp_path, caps
     (fetched,) = out.rglob("*.dcm")
     assert run("pacs", "priors", fetched, "--out", tmp_path / "priors") == 0
     assert [dcmread(path).StudyDate for path in (tmp_path / "priors").rglob("*.dcm")] == ["20230101"]
-    assert run("pacs", "send", out, "--force", "--model", "fast", "--as", "sr") == 0
+    for _ in range(2):
+        assert run("pacs", "send", out, "--force", "--model", "fast", "--as", "sr") == 0
+    assert run("pacs", "retrieve", film.metadata.study_uid, "--out", out) == 0
+    assert len(list(out.rglob("*.dcm"))) == 2
     capsys.readouterr()
     assert run("pacs", "query", "--id", f"C1{way}", "--modality", "sr") == 0
     _, row = capsys.readouterr().out.splitlines()

@@ -38,7 +38,7 @@ def send(archive: Archive, report: Report, kinds: Sequence[str]) -> str:
                 stored.append(name)
     except UserError as error:
         problems.append(str(error))
-    outcome = f"Stored in {archive.node.name}: {', '.join(stored) or 'nothing'}."
+    outcome = f"Stored in {archive.node.name}: {', '.join(dict.fromkeys(stored)) or 'nothing'}."
     if problems:
         raise UserError(" ".join([*problems, outcome]))
     return outcome

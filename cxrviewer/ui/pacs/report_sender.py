@@ -13,7 +13,6 @@ from cxrviewer.exchange.archives.settings import Settings
 from cxrviewer.exchange.report.content import Report
 from cxrviewer.exchange.report.loading import load_reports
 from cxrviewer.review.reads.templates import ReportingSettings
-from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.messages import Remedy
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.storage.store import default_path
@@ -61,12 +60,12 @@ class ReportSender(QObject):
         self._delivering.close()
         self._queueing.close(finish=True)
 
-    def _signed(self, study: Study, shown: LoadedFilm | None) -> None:
+    def _signed(self, study: Study) -> None:
         session, node = (
             self._viewer.sessions.current.id,
             Settings.among(self._viewer.preferences.values).send_on_signing,
         )
-        if not node:
+        if not node or study.blind:  # a blind session's reads are an experiment, not the patient's record
             self._queueing.run(partial(self._outbox.forget_sent, session, study.key), self._refresh, self._failed)
         elif not study.metadata.study_uid:
             self._viewer.messages.alarm(f"A report was signed but not sent to {node}: its film is in no DICOM study.")

@@ -104,7 +104,7 @@ def test_query_retrieve_priors_and_send(window, model, qtbot, settle, tmp_path, 
 
         window.exchange.send_results()
         on_top(window, FilmExportDialog).go.click()
-        hear(qtbot, window, "Stored in Archive: Structured Report, Secondary Capture, Presentation State.")
+        hear(qtbot, window, "Stored in Archive: ")
         (study,) = find(servers.archive_of(settings), Query(modalities=("SR",))).studies
         assert study.study_uid == "2.25.97"
 

@@ -19,7 +19,6 @@ def reading(start, settle, model, tmp_path):
 
     def reading(settings=None, path=path):
         window = settle(start(path))
-        window.viewer.sessions.rename_reader("Dr Reader")
         if settings:
             window.viewer.preferences.update(**settings.as_preference())
         window.exchange.pacs.start()
@@ -29,10 +28,10 @@ def reading(start, settle, model, tmp_path):
 
 
 @pytest.fixture
-def sign(settle):
+def sign(press):
     def sign(window):
-        window.viewer.editor.sign()
-        assert settle(window).viewer.selection.study.read.signed, window.viewer.messages.text
+        press(window, "Space", "Return")
+        assert window.viewer.selection.study.read.signed, window.viewer.messages.text
 
     return sign
 
@@ -63,7 +62,7 @@ def test_a_signed_report_outlasts_a_restart_and_an_archive_that_is_down(reading,
         row_says(window, "sent")
         filed = WatchedInbox(tmp_path / "filed")
         filed.fetch(ways["get"], "2.25.91")
-    assert sorted(dcmread(path).Modality for path in filed.files()) == ["SR"]
+    assert sorted(dcmread(path).Modality for path in filed.files()) == ["DOC", "SR"]
 
 
 def test_a_refusal_is_shown_and_can_be_tried_again(reading, sign, row_says, qtbot):
