@@ -125,5 +125,5 @@ class SetUpDialog(FormDialog):
         self.destination.clear()
         self.destination.addItem("Off", "")
         for node in settings.nodes:
-            self.destination.addItem(f"File each signed report in {node.name}", node.name)
+            self.destination.addItem(f"File each signed report in {node.name}, unless its session is blind", node.name)
         self.destination.setCurrentIndex(self.destination.findData(settings.send_on_signing))

@@ -9,7 +9,7 @@ from pydicom import dcmread
 from cxrviewer.exchange.archives.credentials import account_of
 from cxrviewer.exchange.archives.query import Query, find
 from cxrviewer.exchange.archives.settings import Settings
-from cxrviewer.ui.dialogs.export_dialog import FilmExportDialog
+from cxrviewer.ui.dialogs.export_dialog import ReportExportDialog
 from cxrviewer.ui.pacs.node_dialog import NodeDialog
 from cxrviewer.ui.pacs.query_dialog import QueryDialog
 from cxrviewer.ui.pacs.setup_dialog import SetUpDialog
@@ -103,7 +103,7 @@ def test_query_retrieve_priors_and_send(window, model, qtbot, settle, tmp_path, 
         assert [prior.metadata.study_uid for prior in settle(window).viewer.selection.priors()] == ["2.25.5"]
 
         window.exchange.send_results()
-        on_top(window, FilmExportDialog).go.click()
+        on_top(window, ReportExportDialog).go.click()
         hear(qtbot, window, "Stored in Archive: ")
         (study,) = find(servers.archive_of(settings), Query(modalities=("SR",))).studies
         assert study.study_uid == "2.25.97"

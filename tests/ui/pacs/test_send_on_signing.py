@@ -78,7 +78,9 @@ def test_a_refusal_is_shown_and_can_be_tried_again(reading, sign, row_says, qtbo
     assert not window.viewer.messages.alarms
 
 
-def test_nothing_is_sent_unless_it_is_turned_on_or_for_a_film_outside_dicom(reading, sign, qtbot, tmp_path):
+def test_nothing_is_sent_when_it_is_off_from_outside_dicom_or_from_a_blind_session(
+    reading, sign, settle, press, qtbot, tmp_path
+):
     stored = []
     Image.fromarray(phantom(288, 240)).save(tmp_path / "film.png")
     with stand_in(store=lambda event: stored.append(event) or 0) as port:
@@ -88,5 +90,9 @@ def test_nothing_is_sent_unless_it_is_turned_on_or_for_a_film_outside_dicom(read
         window = reading(sending(servers.settings_for(port)), tmp_path / "film.png")
         sign(window)
         hear(qtbot, window, "in no DICOM study")
+        window.viewer.resume(window.viewer.storage.store.create_session("Trial", "Dr Test", blind=True))
+        window.viewer.open([tmp_path / "film.dcm"])
+        press(settle(window), "Space", "Return", "Return")
+        assert window.viewer.selection.study.read.signed
         window.close()
     assert not stored and not report_sender.default_path().with_name("outbox").exists()

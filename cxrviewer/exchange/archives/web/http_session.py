@@ -53,8 +53,6 @@ class NodeSession(requests.Session):
         self._node = node
         self.trust_env = False  # no proxy or .netrc that the user did not set up here
         self.headers.update({"Accept": "application/dicom+json", "Accept-Encoding": "identity"})
-        # An archive may drop an idle connection just as it is used again; Orthanc does within a second.
-        self.headers["Connection"] = "close"
         if node.auth == "basic":
             self.headers["Authorization"] = f"Basic {base64.b64encode(f'{node.user}:{secret}'.encode()).decode()}"
         elif node.auth == "bearer":
@@ -63,6 +61,7 @@ class NodeSession(requests.Session):
             self.mount("https://", _TlsAdapter(tls_context(settings)))
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        self.close()  # connect afresh: an archive may drop an idle connection just as it is used again, as Orthanc does
         request.headers.pop("Host", None)  # dicomweb-client's leaves out the port
         # Not every archive decodes a query, so only what must be is escaped.
         address, mark, query = str(request.url).partition("?")
