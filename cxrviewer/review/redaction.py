@@ -13,7 +13,7 @@ OLDEST_STATED_AGE = 89  # an age above this can single a patient out
 
 _SHORT_ID = 5  # signs
 _WORD = r"[^\W\d_]+"
-_TITLE = r"\b(?i:mrs?|mx|miss|dr|prof|sir|herr|frau|mme)\b\.?|\bMs\b\.?"
+_TITLE = r"\b(?:(?i:mrs|dr|prof)|[Mm]r|M[sx])\b\.?|\b(?:Miss|Sir|Herr|Frau|Mme)\b"
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|(?-i:May|MAY)|may(?=\W+\d{4})|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
@@ -79,12 +79,12 @@ class Redactor:
         before, after = word.string[max(0, word.start() - 40) : word.start()], word.string[word.end() :][:40]
         known, capital = _folded(word[0]) in self._names, word[0][0].isupper()
         if re.search(rf"(?:{_TITLE}) *$", before):
-            return known or capital
+            return known or (capital and _folded(word[0]) not in _report_words())
         if _folded(word[0]) not in _report_words():
             return known or (capital and bool(re.search(rf"(?:{_TITLE}) *[A-Z](?:{_WORD}|\.)?[ '-]$", before)))
         neighbours = [*re.findall(rf"({_WORD})[ ,^-]+$", before), *re.findall(rf"^[ ,^-]+({_WORD})", after)]
         beside_a_name = any(_folded(each) in self._names - _report_words() for each in neighbours)
-        return known and (beside_a_name or (word[0].istitle() and bool(re.search(r"\w $", before))))
+        return known and capital and (beside_a_name or (word[0].istitle() and bool(re.search(r"\w $", before))))
 
 
 def _id_pattern(signs: list[str]) -> re.Pattern[str]:

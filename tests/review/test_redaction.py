@@ -12,7 +12,8 @@ from cxrviewer.review.redaction import Redactor
 REDACT = Redactor(["Müller-O'Neil, Zoë (山田, 太郎)"], ["ZQ-4471", "ACC90210", "12"])
 MEDICINE = (
     "No pneumothorax. Small right effusion. A 12 mm nodule, 12.5 x 2.0 cm, at T4/5; area 2010 mm², CTR 0.48. "
-    "Ribs 3-5 may be broken. Repeat in 6/52. Mass 2 marks decreased. A 67-year-old with MS."
+    "Ribs 3-5 may be broken. Repeat in 6/52. Mass 2 marks decreased. A 67-year-old with MS. "
+    "Mild MR. No edema. Minor, easy to miss. Healing."
 )
 
 
@@ -27,6 +28,7 @@ MEDICINE = (
         ("Born 1957, a 93-year-old", "Born [date], a [over 89]-year-old"),
         ("Since 12/03/2024 and 2023-12-12.", "Since [date] and [date]."),
         ("2024年3月5日より", "[date]より"),
+        ("Told the Dr. No change.", "Told the Dr. No change."),
         (MEDICINE, MEDICINE),
     ],
 )
