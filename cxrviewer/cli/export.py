@@ -19,7 +19,7 @@ from cxrviewer.errors import UserError
 from cxrviewer.exchange import exporting
 from cxrviewer.exchange.report import wording
 from cxrviewer.exchange.report.content import Report
-from cxrviewer.exchange.report.loading import load_reports
+from cxrviewer.exchange.report.study_reports import load_reports
 from cxrviewer.exchange.spreadsheet import csv_file
 from cxrviewer.imaging import Location, UnreadableImage
 from cxrviewer.review.cached_analyser import CachedAnalyser

@@ -51,7 +51,7 @@ def stem_of(report: Report) -> str:
         return f"study-{study_fingerprint(report)[:12]}_{what}"
     name = metadata.patient_name or PurePath(image.picture.radiograph.location.name).stem
     who = [_file_name(str(part)) for part in (name, metadata.patient_id, metadata.study_date) if part]
-    return "_".join([*who, what + f"-{study_fingerprint(report)[:8]}" * report.by_reader])
+    return "_".join([*who, what + f"-{study_fingerprint(report)[-8:]}" * report.by_reader])
 
 
 def _file_name(text: str) -> str:

@@ -1,9 +1,11 @@
 """`cxrviewer export`, and the set-up of `cxrviewer pacs`."""
 
 import csv
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,7 @@ from cxrviewer.review.cached_analyser import CachedAnalyser
 from cxrviewer.review.listing import load_studies
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.rendered_film import open_picture
+from cxrviewer.review.storage.store import default_path
 from tests import made_up
 from tests.exchange.reports import AWKWARD_NOTE
 from tests.exchange.terminal import run
@@ -122,6 +125,18 @@ def test_a_study_is_reported_as_one_and_a_late_image_apart_and_unsigned(clinic, 
     late, signed = texts_in(tmp_path / "out")
     assert "Signed by" in signed and "Effusion, right lower, flagged" in signed and "Mass" not in signed
     assert "UNSIGNED" in late and "Signed by" not in late and "Left pleural" not in late
+
+
+def test_the_reads_of_the_first_release_export_as_they_were_signed(clinic, tmp_path):
+    stored = Path(__file__).parents[1] / "fixtures" / "store_1"
+    default_path().parent.mkdir(parents=True)
+    shutil.copy(stored / "reviews.sqlite", default_path())
+    command = ["export", stored / "films" / "clinic", "--as", "text", "--session", "Everyday reading"]
+    assert run(*command, "--out", tmp_path / "out") == 0
+    png, without_id, old, young, amended, normal, begun = texts_in(tmp_path / "out")
+    assert all("Signed by Reader One" in text for text in (png, without_id, amended, normal))
+    assert all("UNSIGNED" in text for text in (old, young, begun)) and "Mass" not in young
+    assert "No mass." in amended and "Small right effusion. 胸水" in amended and "here (Lateral view)" in amended
 
 
 @pytest.mark.parametrize(

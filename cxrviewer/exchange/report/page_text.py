@@ -1,5 +1,6 @@
 """The words of the PDF's pages, in the HTML that Qt lays out."""
 
+from collections.abc import Iterable
 from html import escape
 
 from cxrviewer import INTENDED_USE, __version__
@@ -25,7 +26,7 @@ def header(report: Report) -> str:
     return "".join(
         [
             _text(site, "large"),
-            _text(address, "small"),
+            _text(site and f"{address}\n ", "small"),
             _text(wording.title(report).upper(), "heading"),
             _text(wording.patient(report), "large"),
             _text("  ·  ".join(wording.particulars(report)), "small"),
@@ -62,18 +63,21 @@ def _reader(report: Report) -> list[str]:
 
 
 def _model(report: Report) -> list[str]:
-    rows = []
+    rows = [_row(_text(heading, "small") for heading in ("Finding", "Chance", "Band", "Where", "Reader"))]
     for each in report.raised:
         cells = [each.percent, each.band, str(each.zone or ""), wording.answer(report, each)]
-        row = [_text(each.name, "strong" if each.band == "flagged" else ""), *map(_text, cells)]
-        rows.append(f"<tr><td>{'</td><td>'.join(row)}</td></tr>")
+        rows.append(_row([_text(each.name, "strong" if each.band == "flagged" else ""), *map(_text, cells)]))
     unlikely = ", ".join(f"{each.name} {each.percent}" for each in report.unlikely)
     return [
         _text(wording.model_summary(report)),
-        f'<table width="100%" cellspacing="0" style="margin: 4px 0">{"".join(rows)}</table>' if rows else "",
+        f'<table width="100%" cellspacing="0" style="margin: 4px 0">{"".join(rows)}</table>' if report.raised else "",
         _text(wording.model_ratio(report)),
         _text(unlikely and f"Unlikely, which does not rule them out: {unlikely}.", "small"),
     ]
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"<tr><td>{'</td><td>'.join(cells)}</td></tr>"
 
 
 def _text(text: str, style: str = "") -> str:

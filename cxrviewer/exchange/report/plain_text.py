@@ -19,7 +19,7 @@ def _reader_paragraphs(report: Report) -> list[str]:
         paragraphs += [f"{passage.heading.upper()}\n{passage.text}", passage.signed_by]
     if lines := wording.measurement_lines(report):
         paragraphs.append("\n".join(["MEASUREMENTS AND MARKS", *lines]))
-    return paragraphs
+    return [*paragraphs, wording.missing_images(report)]
 
 
 def _model_paragraph(report: Report) -> str:

@@ -119,7 +119,8 @@ def measured(report: Report, measurement: Measurement, brief: bool = False) -> s
     tied = [each.name for each in report.read.report.observations if each.mark == measurement.id]
     name = report.typed(", ".join(tied))
     if measurement.kind == "arrow":
-        return _capitalised(": ".join(filter(None, [name, report.typed(measurement.text)]))) or "Arrow"
+        words = ": ".join(filter(None, [name, report.typed(measurement.text)]))
+        return _capitalised(words or "arrow") if brief else f"Arrow: {words}" if words else "Arrow"
     reading = measurement.text.partition("\n")[0] if brief else measurement.text.replace("\n", ", ")
     if measurement.kind == "ctr":
         is_ap = any(image.digest == measurement.film and image.metadata.view == "AP" for image in report.images)

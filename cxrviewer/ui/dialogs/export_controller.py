@@ -17,8 +17,8 @@ from cxrviewer.exchange import exporting
 from cxrviewer.exchange.archives.settings import Settings
 from cxrviewer.exchange.report.content import Report
 from cxrviewer.exchange.report.figure import with_black_boxes, without_marks
-from cxrviewer.exchange.report.loading import ShownReport
 from cxrviewer.exchange.report.plain_text import report_text
+from cxrviewer.exchange.report.study_reports import ShownReport
 from cxrviewer.review.reads.templates import ReportingSettings
 from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.viewer_model import ViewerModel

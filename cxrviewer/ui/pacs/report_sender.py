@@ -11,7 +11,7 @@ from cxrviewer.exchange.archives.archive import Cancellation
 from cxrviewer.exchange.archives.outbox import SIGNED_KINDS, DeliveryState, Outbox
 from cxrviewer.exchange.archives.settings import Settings
 from cxrviewer.exchange.report.content import Report
-from cxrviewer.exchange.report.loading import load_reports
+from cxrviewer.exchange.report.study_reports import load_reports
 from cxrviewer.review.reads.templates import ReportingSettings
 from cxrviewer.review.state.messages import Remedy
 from cxrviewer.review.state.viewer_model import ViewerModel
