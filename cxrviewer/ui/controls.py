@@ -9,7 +9,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QMainWindow
 
-from cxrviewer.analysis.burned_in import find_text
 from cxrviewer.review.reads.measurements import Kind
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.ui.panels.findings_panel import FindingsPanel
@@ -62,11 +61,9 @@ class Controls:
                 vars(self)[part].close()
 
     def grab_view(self, identity: bool) -> QImage:
+        """Without identity, a film whose `text_boxes` are not known yet is left blank."""
         display = self.viewer.display
         hidden = display.hide_identity
-        for loaded in (pane.film for pane in self.viewer.panes() if not identity):
-            if loaded and loaded.picture and loaded.text_boxes is None:
-                loaded.text_boxes = find_text(loaded.picture.rendering)
         display.set(hide_identity=not identity)
         image = self.viewports.grab().toImage()
         display.set(hide_identity=hidden)

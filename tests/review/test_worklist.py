@@ -8,7 +8,7 @@ from cxrviewer import SAMPLE_FILM
 from cxrviewer.imaging import Location, Metadata
 from cxrviewer.review.listing import list_films
 from cxrviewer.review.old_reads import old_key
-from cxrviewer.review.priors import match_patient, priors_of
+from cxrviewer.review.patient_matching import match_patient, priors_of
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.rendered_film import ChangedOnDisk, open_picture
 from cxrviewer.review.storage.result_cache import FilmSummary
@@ -74,7 +74,7 @@ def test_a_shared_id_confirms_no_prior(who, ages, match):
     assert match_patient(*visits) == match
 
 
-def test_the_digests_that_stored_reads_hang_on_never_change(tmp_path):
+def test_the_digests_that_stored_reads_rely_on_never_change(tmp_path):
     key = old_key(*list_films([SAMPLE_FILM]))
     location = write(tmp_path / "ramp.png", picture(np.array([[0, 9], [99, 255]], np.uint8), "PNG"))
     (film,) = list_films([location.path])

@@ -9,7 +9,7 @@ from cxrviewer.review.storage.store import Store, default_path
 from cxrviewer.ui.dialogs import dialog_controller, session_dialogs
 from cxrviewer.ui.panels.finding_list import verdict_boxes
 from tests.made_up import save_film
-from tests.review.test_store import zero_root_page
+from tests.review.storage.test_store import zero_root_page
 
 
 @pytest.fixture

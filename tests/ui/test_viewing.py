@@ -110,7 +110,7 @@ def test_the_magnifier_shows_the_film_under_the_heat(reading, press):
     assert colour_at(view, *spot) == pytest.approx([view.picture.rendering[int(spot[1]), int(spot[0])]] * 3, abs=10)
 
 
-def test_a_lateral_hangs_beside_its_frontal_and_can_be_analysed_anyway(start, clinic, settle, press):
+def test_a_lateral_shows_beside_its_frontal_and_can_be_analysed_anyway(start, clinic, settle, press):
     save_film(clinic / "0.dcm", 1, seed=50, ViewPosition="LL", StudyDate="20240301")
     window = settle(start(clinic))
     main, beside = window.viewports.views[:2]

@@ -11,7 +11,7 @@ from cxrviewer.exchange.archives.inbox import Inbox, ReceivedObject
 from cxrviewer.exchange.archives.query import RADIOGRAPHS, Query, find, taken_at
 from cxrviewer.exchange.archives.retrieval import Retrieval
 from cxrviewer.imaging import Metadata
-from cxrviewer.review.priors import match_patient
+from cxrviewer.review.patient_matching import match_patient
 
 MOST_PRIORS = 10
 

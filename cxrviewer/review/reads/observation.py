@@ -97,7 +97,10 @@ class Observation(msgspec.Struct, frozen=True, omit_defaults=True):
     def sentence(self, reading: str = "") -> str:
         """`reading` is what its mark measured."""
         certainty = {"definite": "", "absent": "no"}.get(self.certainty, self.certainty)
-        words = " ".join(filter(None, [certainty, self.size, self.side, self.zone, self.name, self.position]))
+        # Without a zone, "right nodule" is not how a report puts it.
+        is_bare = self.side in ("right", "left") and not self.zone and self.item.region == "lungs"
+        side = f"{self.side}-sided" if is_bare else self.side
+        words = " ".join(filter(None, [certainty, self.size, side, self.zone, self.name, self.position]))
         change = self.change and f"{self.change} since the prior"
         text = ", ".join(filter(None, [f"{words} ({reading})" if reading else words, change, self.comment]))
         text = " ".join(text.split()).rstrip(". ")

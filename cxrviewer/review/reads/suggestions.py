@@ -37,7 +37,8 @@ _TOKEN = re.compile(rf"(?:upper|middle|lower) (?:zone|lobe)\b|{_LENGTH.pattern}|
 def suggest(typed: str) -> list[Observation]:
     """What the words may mean, the likeliest first. Last come the words themselves, as free text."""
     tokens = _tokens(typed)
-    ranked = sorted((each for item in checklist().values() for each in _readings(item, tokens)), key=lambda x: x[0])
+    readings = (each for item in checklist().values() for each in _readings(item, tokens))
+    ranked = sorted(readings, key=lambda each: (each[0], len(each[1].name.split()) if tokens else 0))
     own_words = Observation.free_text(typed)
     return [observation for _, observation in ranked] + [own_words] * bool(own_words.name)
 

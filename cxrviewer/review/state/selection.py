@@ -3,7 +3,7 @@
 from psygnal import Signal
 
 from cxrviewer.errors import UserError
-from cxrviewer.review.priors import match_patient, priors_of
+from cxrviewer.review.patient_matching import match_patient, priors_of
 from cxrviewer.review.reads.sentences import StudyFacts
 from cxrviewer.review.rendered_film import Picture
 from cxrviewer.review.state.analysis_queue import AnalysisQueue

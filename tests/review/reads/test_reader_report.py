@@ -36,6 +36,7 @@ def known(report):
         ("? 12mm luz nod", "Possible 12 mm left upper zone nodule."),
         ("Left lower zone atel", "Left lower zone atelectasis."),
         ("no ptx", "No pneumothorax."),
+        ("r thi", "Right pleural thickening."),
         ("mass", "Mass."),
         ("nodule", "Nodule."),
         ("mild cardio", "Mild cardiomegaly."),
@@ -73,7 +74,7 @@ def test_the_normal_report():
 def test_a_finding_may_occur_twice_and_takes_its_marks_reading():
     first, second = typed("r nod").tied_to("m", Zone("right", "upper")), typed("l nod")
     report = BLANK.within(StudyFacts(readings={"m": "14.2 mm"})).put(first).put(second).call_rest_normal()
-    assert report.section("impression") == "Right upper zone nodule (14.2 mm).\nLeft nodule."
+    assert report.section("impression") == "Right upper zone nodule (14.2 mm).\nLeft-sided nodule."
     assert "The lungs are otherwise clear." in report.section("findings")
     assert report.remove(first.id).verdict("Nodule") is True
 
@@ -111,7 +112,7 @@ def test_a_reworded_sentence_whose_finding_has_gone_is_kept_but_stops_the_signin
     with pytest.raises(UserError, match="well expanded"):
         report.check_complete()
     report.keep_wording().check_complete()
-    report.write("findings", "Right mass.").check_complete()
+    report.write("findings", "Right-sided mass.").check_complete()
 
 
 def test_an_empty_report_is_not_signed():

@@ -47,9 +47,9 @@ def test_a_finding_takes_the_place_and_the_reading_of_its_mark(viewer):
     viewer.editor.draw(mark)
     viewer.settle().findings.choose("Mass")
     viewer.verdicts.put(viewer.verdicts.chosen_finding(mark.id))
-    assert impression(viewer) == "Left mass (10.0 mm at detector)."
+    assert impression(viewer) == "Left-sided mass (10.0 mm at detector)."
     viewer.editor.erase(mark.id)
-    assert impression(viewer) == "Left mass."
+    assert impression(viewer) == "Left-sided mass."
 
 
 def test_dismissed_flags_let_a_report_be_signed_and_are_named(viewer):

@@ -14,7 +14,7 @@ from cxrviewer.review.storage import backups
 from cxrviewer.review.storage.database import Database
 from cxrviewer.review.storage.store import Store
 
-STORE_1 = Path(__file__).parents[1] / "fixtures" / "store_1"
+STORE_1 = Path(__file__).parents[2] / "fixtures" / "store_1"
 
 
 @pytest.fixture
