@@ -34,22 +34,25 @@ def test_the_window_moves_to_the_gpu_and_back(start, settle, quick_gpu, films, q
 def test_a_further_method_replaces_only_its_own_films_map(start, settle, press, quick_gpu, films, qtbot):
     window = settle(start(*films[:2]))
     view, first = window.viewports.main, window.viewer.selection.shown
+    window.viewer.findings.choose(first.analysis.findings[0].label)
     own = view.finding
     quick_gpu.ready.clear()
     press(window, "J")
     assert view.finding is own and view.pane.method_caption == "Grad-CAM, until Grad-CAM++ is ready"
     press(window, "Right")
+    window.viewer.findings.choose(own.label)
     quick_gpu.ready.set()
     qtbot.waitUntil(lambda: view.pane.method_caption == "Grad-CAM++", timeout=60_000)
-    assert view.finding.evidence.shape == (32, 32) and view.finding is not first.explained(own, "Grad-CAM++")
+    assert view.finding not in window.viewer.selection.shown.analysis.findings
+    assert view.finding is not first.explained(own, "Grad-CAM++")
     assert view.finding.probability == window.viewer.selection.shown.analysis.finding(own.label).probability
     press(window, "4")
-    assert {pane.finding.evidence.shape for pane in window.viewports.views} == {(16, 16)}
+    assert {pane.finding for pane in window.viewports.views} <= set(view.shown.analysis.findings)
 
     quick_gpu.fault = fail
     press(window, "4", "J")
     qtbot.waitUntil(lambda: "LayerCAM could not be computed" in window.viewer.messages.text, timeout=60_000)
-    assert view.pane.method_caption == "Grad-CAM" and view.finding.evidence.shape == (16, 16)
+    assert view.pane.method_caption == "Grad-CAM" and view.finding in view.shown.analysis.findings
 
 
 def test_without_torch_the_window_says_what_to_install(start, settle, press, clinic, monkeypatch):

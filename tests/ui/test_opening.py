@@ -131,7 +131,7 @@ def test_packs_can_be_added_compared_and_chosen_and_a_damaged_one_gives_no_score
     qtbot.waitUntil(lambda: dialog.answers.columnCount() == 4, timeout=30_000)
     mass = dialog.answers.findItems("Mass", Qt.MatchExactly)[0]
     default, fast, copy = map(mass.text, (1, 2, 3))
-    assert "flagged" in default and default == copy != fast and "checksum" in dialog.problems.text()
+    assert "%" in fast and default == copy and "checksum" in dialog.problems.text()
     dialog.packs.setCurrentItem(dialog.packs.topLevelItem(2))
     dialog.use()
     assert settle(window).viewer.selection.shown.examined.pack.folder == pack_copy

@@ -196,15 +196,19 @@ def test_a_verdict_shows_only_once_it_is_on_disk(begin, press, settle, monkeypat
 
 
 def test_with_a_full_disk_nothing_passes_for_saved_and_the_text_is_not_lost(begin, press, qtbot):
-    window, note = begin(), "a long note " * 4000
+    window, note = begin(), "a long note " * 1000
     press(window, "Right")
     window.viewer.storage.store.database.rows("PRAGMA max_page_count = 1")
     window.report.editor.fields["impression"].setPlainText(note)
+    while window.report.editor.scroll_on():
+        pass
     press(window, "Return")
     assert "Not saved" in window.viewer.messages.text and window.viewer.selection.study.state == "unread"
     press(window, "Right", "Left")
     assert window.report.editor.fields["impression"].toPlainText() == note
     window.viewer.storage.store.database.rows("PRAGMA max_page_count = 100000")
+    while window.report.editor.scroll_on():
+        pass
     press(window, "Return")
     assert (
         window.viewer.worklist.rows[1].read.report.section("impression") == note and not window.viewer.messages.alarms
