@@ -19,7 +19,7 @@ from cxrviewer.exchange.archives.connecting import open_archive
 from cxrviewer.exchange.archives.credentials import account_of, check_secret, secret_name, update_secrets
 from cxrviewer.exchange.archives.inbox import Inbox
 from cxrviewer.exchange.archives.outbox import Outbox
-from cxrviewer.exchange.archives.priors import fetch_priors
+from cxrviewer.exchange.archives.prior_retrieval import fetch_priors
 from cxrviewer.exchange.archives.query import COLUMNS, Matches, Query, columns, find
 from cxrviewer.exchange.archives.retrieval import Retrieval
 from cxrviewer.exchange.archives.settings import Node, Settings

@@ -60,8 +60,9 @@ def open_window(paths: Sequence[Path]) -> MainWindow:
     if paths:
         viewer.open(paths)
     window.show()
-    if viewer.preferences.get("pacs"):
-        QTimer.singleShot(1000, window, lambda: None if viewer.closed else window.exchange.start())
+    if pacs := viewer.preferences.get("pacs"):
+        delay = 0 if pacs.get("send_on_signing") else 1000  # no signature may come before the sender listens
+        QTimer.singleShot(delay, window, lambda: None if viewer.closed else window.exchange.start())
     return window
 
 

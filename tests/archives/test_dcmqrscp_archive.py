@@ -7,7 +7,7 @@ import pytest
 from pydicom import dcmread, uid
 
 from cxrviewer.exchange.archives.dimse.receiver import Receiver
-from cxrviewer.exchange.archives.priors import fetch_priors
+from cxrviewer.exchange.archives.prior_retrieval import fetch_priors
 from cxrviewer.exchange.archives.query import Query, find
 from cxrviewer.imaging import Location, read_radiograph
 from tests.archives import servers

@@ -13,7 +13,7 @@ from pynetdicom.service_class import QueryRetrieveServiceClass
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.archives import query
 from cxrviewer.exchange.archives.archive import Cancellation
-from cxrviewer.exchange.archives.priors import fetch_priors
+from cxrviewer.exchange.archives.prior_retrieval import fetch_priors
 from cxrviewer.exchange.archives.query import Query, find
 from cxrviewer.exchange.archives.send import send
 from cxrviewer.imaging.dicom import describe

@@ -12,7 +12,7 @@ from pydicom import dcmread, uid
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.archives.connecting import open_archive
 from cxrviewer.exchange.archives.outbox import SIGNED_KINDS
-from cxrviewer.exchange.archives.priors import fetch_priors
+from cxrviewer.exchange.archives.prior_retrieval import fetch_priors
 from cxrviewer.exchange.archives.query import Query, find
 from cxrviewer.exchange.archives.send import send
 from cxrviewer.exchange.archives.web import web_archive

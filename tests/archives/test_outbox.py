@@ -1,5 +1,6 @@
 """The queue of signed reports."""
 
+import shutil
 import stat
 from pathlib import Path
 
@@ -82,3 +83,11 @@ def test_the_command_line_lists_and_sends_what_waits(queue, capsys):
         assert run("pacs", "add", "Archive", "--host", LOOPBACK, "--port", port, "--title", "ARCHIVE") == 0
         assert run("pacs", "outbox") == 1 and "waiting\tArchive" in capsys.readouterr().out
         assert run("pacs", "outbox", "--send") == 0
+
+
+def test_a_report_that_was_queued_in_the_first_format_is_still_sent(outbox):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "outbox_1", default_path().with_name("outbox"))
+    patients = []
+    with stand_in(store=lambda event: patients.append(event.dataset.PatientID) or 0) as port:
+        outbox.deliver(settings_for(port))
+    assert patients == ["ZQ-4471"] and outbox.states(1) == {"a": "sent"}

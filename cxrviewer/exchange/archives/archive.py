@@ -25,12 +25,12 @@ class Cancellation(threading.Event):
         self.set()
 
 
-class Answers(NamedTuple):
+class SearchReply(NamedTuple):
     matches: list[Dataset]
     complete: bool = True
 
 
-type Search = Callable[[Mapping[str, str], int], Answers]
+type Search = Callable[[Mapping[str, str], int], SearchReply]
 """Takes keys by keyword, empty ones only to be returned, and the number of matches after which to stop.
 
 It looks for series if `SeriesInstanceUID` is among the keys, and else for studies. A search for series that the

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 
 from cxrviewer.errors import UserError
-from cxrviewer.exchange.archives.archive import Answers, Archive, Search
+from cxrviewer.exchange.archives.archive import Archive, Search, SearchReply
 from cxrviewer.imaging import Metadata
 from cxrviewer.imaging.dicom import describe
 from cxrviewer.imaging.dicom.attributes import code, texts
@@ -103,7 +103,7 @@ def find(archive: Archive, query: Query) -> Matches:
     return Matches(listed[:MOST_MATCHES], " ".join(remarks), complete)
 
 
-def _search_in_any_case(search: Search, keys: dict[str, str]) -> Answers:
+def _search_in_any_case(search: Search, keys: dict[str, str]) -> SearchReply:
     """Some archives match a name's case, so one that finds nobody is tried as names are usually stored."""
     name = keys["PatientName"]
     for spelling in dict.fromkeys([name, name.upper(), name.title()]):

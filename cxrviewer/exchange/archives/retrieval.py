@@ -12,6 +12,7 @@ from cxrviewer.errors import UserError
 from cxrviewer.exchange.archives.inbox import Inbox, ReceivedObject
 
 _STUDIES_WORTH_A_CONNECTION = 3
+_LARGE_BLOCK_BYTES = 30 * 2**20
 
 type Request = Callable[[str], object]
 """Fetches one study, by its UID."""
@@ -63,6 +64,8 @@ class Retrieval:
 
     def run(self, fetch: Callable[[Retrieval], None]) -> None:
         """Fetch with `Archive.fetch`. A study that fails does not stop the rest; an error then says how many came."""
+        # Once glibc has freed a block this large, it reuses smaller ones rather than map fresh pages for each film.
+        bytes(_LARGE_BLOCK_BYTES)
         try:
             if self.studies:
                 fetch(self)

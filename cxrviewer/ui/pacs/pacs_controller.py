@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 
 from cxrviewer.exchange.archives.archive import Cancellation
 from cxrviewer.exchange.archives.connecting import open_archive
-from cxrviewer.exchange.archives.priors import Priors, fetch_priors
+from cxrviewer.exchange.archives.prior_retrieval import Priors, fetch_priors
 from cxrviewer.exchange.archives.settings import Node, Settings
 from cxrviewer.exchange.report.content import Report
 from cxrviewer.review.state.viewer_model import ViewerModel

@@ -21,7 +21,7 @@ def reading(start, settle, model, tmp_path):
         window = settle(start(path))
         if settings:
             window.viewer.preferences.update(**settings.as_preference())
-        window.exchange.pacs.start()
+            window.exchange.start()
         return window
 
     return reading

@@ -10,7 +10,7 @@ from pynetdicom import build_context
 from pynetdicom.status import code_to_category
 
 from cxrviewer.errors import UserError
-from cxrviewer.exchange.archives.archive import Answers, Search
+from cxrviewer.exchange.archives.archive import Search, SearchReply
 from cxrviewer.exchange.archives.dimse.association import Association, identifier
 from cxrviewer.exchange.archives.dimse.contexts import FIND, PLAIN_SYNTAXES, VERIFICATION
 from cxrviewer.exchange.archives.dimse.fetching import DimseFetch
@@ -41,7 +41,7 @@ class DimseArchive:
     def searching(self) -> Iterator[Search]:
         association = self._association()
 
-        def search(keys: Mapping[str, str], most: int) -> Answers:
+        def search(keys: Mapping[str, str], most: int) -> SearchReply:
             matches: list[Dataset] = []
             for response, match in peer.send_c_find(identifier(keys), FIND):
                 status = association.status(response)
@@ -52,7 +52,7 @@ class DimseArchive:
             # An archive that reaches its own limit ends with Cancel, a warning or a failure, after good matches.
             if code_to_category(status) == "Failure" and not matches and "SeriesInstanceUID" not in keys:
                 raise association.refusal("the query", status)
-            return Answers(matches, status == SUCCESS and len(matches) < most)
+            return SearchReply(matches, status == SUCCESS and len(matches) < most)
 
         with association.established([build_context(FIND, PLAIN_SYNTAXES)]) as peer:
             yield search

@@ -17,7 +17,7 @@ from pydicom import Dataset
 from pydicom.datadict import tag_for_keyword
 
 from cxrviewer.errors import UserError
-from cxrviewer.exchange.archives.archive import CANCELLED, Answers, ArchiveUnavailable, Search
+from cxrviewer.exchange.archives.archive import CANCELLED, ArchiveUnavailable, Search, SearchReply
 from cxrviewer.exchange.archives.credentials import secret_of
 from cxrviewer.exchange.archives.inbox import ReceivedObject
 from cxrviewer.exchange.archives.retrieval import Request, Retrieval, request_each
@@ -72,12 +72,12 @@ class WebArchive:
 
     @contextmanager
     def searching(self) -> Iterator[Search]:
-        def search(keys: Mapping[str, str], most: int) -> Answers:
+        def search(keys: Mapping[str, str], most: int) -> SearchReply:
             try:
                 return self._call("the query", partial(self._search_despite_escapes, client, keys, most))
             except RequestRefused:
                 if "SeriesInstanceUID" in keys:
-                    return Answers([], complete=False)
+                    return SearchReply([], complete=False)
                 raise
 
         with self._client() as client:
@@ -124,7 +124,7 @@ class WebArchive:
             client.set_http_retry_params(retry=False)
             yield client
 
-    def _search_despite_escapes(self, client: _FileClient, keys: Mapping[str, str], most: int) -> Answers:
+    def _search_despite_escapes(self, client: _FileClient, keys: Mapping[str, str], most: int) -> SearchReply:
         """Debian's Orthanc 1.10 matches no value that a URL must escape. Wildcards then stand in for those letters."""
         answers = self._search(client, keys, most)
         wider = {keyword: _ESCAPED.sub("*", value) for keyword, value in keys.items() if _ESCAPED.search(value)}
@@ -136,9 +136,9 @@ class WebArchive:
         def fits(match: Dataset) -> bool:
             return all(fnmatchcase(str(match.get(key, "")).casefold(), pattern) for key, pattern in patterns.items())
 
-        return Answers(list(filter(fits, matches)), complete)
+        return SearchReply(list(filter(fits, matches)), complete)
 
-    def _search(self, client: _FileClient, keys: Mapping[str, str], most: int) -> Answers:
+    def _search(self, client: _FileClient, keys: Mapping[str, str], most: int) -> SearchReply:
         """Archives cap a page at sizes of their own, and not all say so: only an empty page is surely the last."""
         filters = {keyword: value for keyword, value in keys.items() if value}
         tags = [f"{tag_for_keyword(keyword):08X}" for keyword in keys]
@@ -160,8 +160,8 @@ class WebArchive:
             matches |= new
             offset += len(page)
             if is_series or not new:  # a page that only repeats shows that the archive ignores the offset
-                return Answers(list(matches.values()), len(page) != PAGE_SIZE)
-        return Answers(list(matches.values())[:most], complete=False)
+                return SearchReply(list(matches.values()), len(page) != PAGE_SIZE)
+        return SearchReply(list(matches.values())[:most], complete=False)
 
     def _check_cancelled(self) -> None:
         if self.cancelled.is_set():
