@@ -8,7 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import PyInstaller.__main__
 from contents import IS_GPU_EDITION, NAME
 from debian_package import debian_package
 
@@ -38,7 +37,9 @@ def main(out: Path) -> None:
     wrap = {"linux": debian_package, "win32": windows_installer, "darwin": macos_disk_image}[sys.platform]
     os.umask(0o022)  # every user must be able to read what is installed
     with tempfile.TemporaryDirectory() as work:
-        PyInstaller.__main__.run([str(HERE / "cxrviewer.spec"), "-y", "--distpath", str(out), "--workpath", work])
+        # In a process of its own: Qt, loaded here, brings the system's libexpat, which may be too old for Python's.
+        freeze = [sys.executable, "-m", "PyInstaller", HERE / "cxrviewer.spec", "-y", "--distpath", out]
+        subprocess.run([*freeze, "--workpath", work], check=True)
         # A bundle that lacks a model or a library freezes without complaint.
         program = out / "cxrviewer" / "cxrviewer"
         subprocess.run([program, "analyze", SAMPLE_FILM], check=True)
