@@ -22,7 +22,7 @@ NEED_METADATA = ["dicomweb-client"]
 
 # imagecodecs loads each codec by name on first use.
 CODECS = [
-    f"imagecodecs._{name}" for name in ("shared", "shared_cython", "imcd", "jpeg8", "jpegls", "jpeg2k", "png", "tiff")
+    f"imagecodecs._{name}" for name in ("shared", "shared_cython", "imcd", "jpeg", "jpegls", "jpeg2k", "png", "tiff")
 ]
 
 EXCLUDED_MODULES = [

@@ -1,6 +1,7 @@
 """PyInstaller's recipe for every system. One folder, not one file: it starts sooner, and Qt stays replaceable."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, copy_metadata
@@ -12,6 +13,10 @@ sys.path.insert(0, SPECPATH)
 from contents import CODECS, EXCLUDED_MODULES, HIDDEN_MODULES, NEED_METADATA, TORCH_LIBRARIES, TORCH_MODULES, without_unused_qt
 from icon import write_icon
 from notices import write_licences
+
+# PyInstaller only logs a name that a library has since changed, and the bundle then fails on those films.
+if missing := [name for name in CODECS + HIDDEN_MODULES if not find_spec(name)]:
+    sys.exit(f"contents.py names modules that do not exist: {', '.join(missing)}")
 
 analysis = Analysis(
     [str(Path(cxrviewer.__file__).with_name("__main__.py"))],
