@@ -1,6 +1,6 @@
 """How much made-up identity Tesseract still reads after the blackout, and how often a clean film's lungs are touched.
 
-python -m tests.benchmarks.burned_in ../shared/data/nih [--films 150] [--clean 500] [--list test_list.txt]
+python -m tests.benchmarks.burned_in ../shared/data/nih [--films 150] [--clean 1000] [--list test_list.txt]
 """
 
 import argparse
@@ -50,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--films", type=int, default=150)
-    parser.add_argument("--clean", type=int, default=500)
+    parser.add_argument("--clean", type=int, default=1000)
     parser.add_argument("--list", default="test_list.txt")
     options = parser.parse_args()
     names = (options.folder / options.list).read_text().split()
