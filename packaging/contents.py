@@ -1,7 +1,11 @@
 """What goes into the frozen application, beyond or short of what PyInstaller finds by itself."""
 
 import re
-from pathlib import PurePath
+import sys
+from importlib.util import find_spec
+from pathlib import Path, PurePath
+
+from PyInstaller.depend.bindepend import get_imports
 
 from cxrviewer.analysis.runtimes.torch_process import has_torch
 
@@ -49,6 +53,13 @@ QT_PLUGINS = {
     *("qsvg", "qsvgicon"),
     "qjpeg",  # without it a PDF holds its figure uncompressed
 }
+
+
+def pythons_own_libraries() -> list[tuple[str, str]]:
+    """A Python may bring its own OpenSSL and libexpat. Unless named, the older ones that Qt links to would win."""
+    specs = [find_spec(name) for name in ("_ssl", "pyexpat")] if sys.platform == "linux" else []
+    linked = {path for spec in specs if spec.has_location for _, path in get_imports(spec.origin) if path}
+    return [(path, ".") for path in linked if Path(path).resolve().is_relative_to(Path(sys.base_prefix).resolve())]
 
 
 def without_unused_qt(entries: list[Entry]) -> list[Entry]:

@@ -10,7 +10,16 @@ import cxrviewer
 
 sys.path.insert(0, SPECPATH)
 
-from contents import CODECS, EXCLUDED_MODULES, HIDDEN_MODULES, NEED_METADATA, TORCH_LIBRARIES, TORCH_MODULES, without_unused_qt
+from contents import (
+    CODECS,
+    EXCLUDED_MODULES,
+    HIDDEN_MODULES,
+    NEED_METADATA,
+    TORCH_LIBRARIES,
+    TORCH_MODULES,
+    pythons_own_libraries,
+    without_unused_qt,
+)
 from icon import write_icon
 from notices import write_licences
 
@@ -20,7 +29,10 @@ if missing := [name for name in CODECS + HIDDEN_MODULES if not find_spec(name)]:
 
 analysis = Analysis(
     [str(Path(cxrviewer.__file__).with_name("__main__.py"))],
-    binaries=[file for name, globs in TORCH_LIBRARIES.items() for file in collect_dynamic_libs(name, None, globs)],
+    binaries=[
+        *pythons_own_libraries(),
+        *(file for name, globs in TORCH_LIBRARIES.items() for file in collect_dynamic_libs(name, None, globs)),
+    ],
     datas=[
         (str(cxrviewer.RESOURCES), "cxrviewer/resources"),
         *collect_data_files("highdicom"),
