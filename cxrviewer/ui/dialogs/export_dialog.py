@@ -25,7 +25,7 @@ from cxrviewer.exchange.exporting import DICOM_KINDS
 from cxrviewer.exchange.report import wording
 from cxrviewer.exchange.report.content import Report
 from cxrviewer.ui.dialogs.blackout_preview import BlackoutPreview
-from cxrviewer.ui.dialogs.fields import check_box, list_nodes, row, with_browser
+from cxrviewer.ui.fields import check_box, list_nodes, row, with_browser
 from cxrviewer.ui.widgets import button, plain_label, show_text
 
 ANONYMOUS, APPENDIX = "Leave out the patient's &identity", "Add the model's flags as an &appendix"

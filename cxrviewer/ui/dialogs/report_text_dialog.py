@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 from cxrviewer.exchange.report.content import Report
 from cxrviewer.exchange.report.plain_text import report_text
 from cxrviewer.ui.dialogs.export_dialog import ANONYMOUS, APPENDIX
-from cxrviewer.ui.dialogs.fields import check_box
+from cxrviewer.ui.fields import check_box
 from cxrviewer.ui.widgets import Sheet
 
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QLineEdit, QWidget
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.archives.credentials import account_of, check_secret
 from cxrviewer.exchange.archives.settings import MOST_CONNECTIONS, USUAL_CONNECTIONS, USUAL_PORT, Node
-from cxrviewer.ui.dialogs.fields import check_box, number_box
+from cxrviewer.ui.fields import check_box, number_box
 from cxrviewer.ui.pacs.form_dialog import FormDialog
 
 PROTOCOLS = {

@@ -14,7 +14,7 @@ from cxrviewer.exchange.archives.retrieval import Retrieval
 from cxrviewer.exchange.archives.settings import Node, Settings
 from cxrviewer.review.state.messages import Messages
 from cxrviewer.review.worker import Worker
-from cxrviewer.ui.dialogs.fields import list_nodes, row
+from cxrviewer.ui.fields import list_nodes, row
 from cxrviewer.ui.pacs.received_studies import ReceivedStudies
 from cxrviewer.ui.widgets import Sheet, TextTable, button, plain_label
 

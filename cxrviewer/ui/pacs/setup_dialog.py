@@ -13,7 +13,7 @@ from cxrviewer.exchange.archives.connecting import open_archive
 from cxrviewer.exchange.archives.credentials import account_of, update_secrets
 from cxrviewer.exchange.archives.settings import LONGEST_TIMEOUT, Node, Settings
 from cxrviewer.review.worker import Worker
-from cxrviewer.ui.dialogs.fields import check_box, number_box, row, with_browser
+from cxrviewer.ui.fields import check_box, number_box, row, with_browser
 from cxrviewer.ui.pacs.form_dialog import FormDialog
 from cxrviewer.ui.pacs.node_dialog import NodeDialog
 from cxrviewer.ui.widgets import TextTable, button, plain_label
