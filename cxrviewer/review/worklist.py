@@ -88,7 +88,7 @@ class Study:
     @property
     def concealed(self) -> bool:
         """Nothing from the model shows until the blind read is recorded or given up, in whichever session it is due."""
-        return not (self.read.history or self.read.unblinded) if self.blind else bool(self.awaited_by)
+        return self.read.hides_model if self.blind else bool(self.awaited_by)
 
     @property
     def failed(self) -> bool:

@@ -12,6 +12,7 @@ from cxrviewer.analysis.maps.methods import METHODS
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.measurements import Kind
 from cxrviewer.ui.controls import Controls
+from cxrviewer.ui.readers.reader_tools import READER_ACTIONS
 from cxrviewer.ui.theme import icon
 
 
@@ -49,6 +50,11 @@ def _method(name: str) -> Action:
     )
 
 
+def _for_readers(id: str) -> Action:
+    text, run = READER_ACTIONS[id]
+    return Anytime(id, text, "", lambda c: run(c.readers.controller))
+
+
 def _pan(side: str, x: int, y: int) -> Action:
     return Action(f"pan_{side}", f"Look {side}", f"Shift+{side.title()}", lambda c: c.viewports.pan(x, y), repeats=True)
 
@@ -74,9 +80,11 @@ MENUS: dict[str, list[Action | None]] = {
         Anytime("reader", "Reader's name…", "", lambda c: c.reporting.name_reader()),
         Anytime("templates", "Templates, macros and letterhead…", "", lambda c: c.reporting.edit_templates()),
         None,
-        Anytime("summary", "Summary…", "Ctrl+U", lambda c: c.dialogs.summary()),
+        Anytime("summary", "Summary…", "Ctrl+U", lambda c: c.summary()),
         Anytime("export_session", "Export as CSV…", "", lambda c: c.exchange.export_session()),
         Anytime("export_labels", "Export labels for training…", "", lambda c: c.dialogs.export_labels()),
+        None,
+        *map(_for_readers, READER_ACTIONS),
     ],
     "&Go": [
         Anytime("next_study", "Next study", "Right PgDown", lambda c: c.viewer.selection.step_study(1), repeats=True),

@@ -14,6 +14,7 @@ from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.ui.panels.findings_panel import FindingsPanel
 from cxrviewer.ui.panels.report_panel import ReportPanel
 from cxrviewer.ui.panels.worklist_panel import WorklistPanel
+from cxrviewer.ui.readers.reader_tools import ReaderTools
 from cxrviewer.ui.report_controls import ReportControls
 from cxrviewer.ui.viewport.viewport_grid import ViewportGrid
 
@@ -39,6 +40,7 @@ class Controls:
         self.findings = FindingsPanel(viewer)
         self.report = ReportPanel(viewer, act)
         self.reporting = ReportControls(window, viewer, self.viewports, self.report)
+        self.readers = ReaderTools(window, viewer)
         self.findings.list.chose.connect(self.viewports.deselect)
         self.findings.list.acted.connect(act)
 
@@ -56,7 +58,7 @@ class Controls:
 
     def close(self) -> None:
         self.report.stop()
-        for part in ("exchange", "dialogs"):
+        for part in ("readers", "exchange", "dialogs"):
             with suppress(KeyError):
                 vars(self)[part].close()
 
@@ -68,6 +70,12 @@ class Controls:
         image = self.viewports.grab().toImage()
         display.set(hide_identity=hidden)
         return image
+
+    def summary(self) -> None:
+        if self.viewer.sessions.current.design.teaching:
+            self.readers.controller.show_score()
+        else:
+            self.dialogs.summary(lambda: self.readers.controller.compare())
 
     def step_finding(self, step: int) -> None:
         self.viewports.deselect()

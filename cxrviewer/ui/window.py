@@ -105,7 +105,7 @@ class MainWindow(QMainWindow):
 
     def _finished(self) -> None:
         if len(self.viewer.worklist.rows) > 1:
-            self.controls.dialogs.summary()
+            self.controls.summary()
         else:
             self.viewer.messages.say("Signed.")
 

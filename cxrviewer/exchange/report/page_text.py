@@ -25,12 +25,12 @@ def header(report: Report) -> str:
     site, _, address = (report.letterhead.strip() if report.identity and report.by_reader else "").partition("\n")
     return "".join(
         [
-            _text(site, "large"),
-            _text(site and f"{address}\n ", "small"),
-            _text(wording.title(report).upper(), "heading"),
-            _text(wording.patient(report), "large"),
-            _text("  ·  ".join(wording.particulars(report)), "small"),
-            *(_text(line, "warning") for line in (wording.warning(report), *wording.cautions(report))),
+            paragraph(site, "large"),
+            paragraph(site and f"{address}\n ", "small"),
+            paragraph(wording.title(report).upper(), "heading"),
+            paragraph(wording.patient(report), "large"),
+            paragraph("  ·  ".join(wording.particulars(report)), "small"),
+            *(paragraph(line, "warning") for line in (wording.warning(report), *wording.cautions(report))),
         ]
     )
 
@@ -53,26 +53,26 @@ def _reader(report: Report) -> list[str]:
     paragraphs = []
     for passage in wording.passages(report):
         paragraphs += [
-            _text(passage.heading.upper(), "heading"),
-            _text(passage.text, "strong" if passage.name in ("impression", "addendum") else ""),
-            _text(passage.signed_by, "signature"),
+            paragraph(passage.heading.upper(), "heading"),
+            paragraph(passage.text, "strong" if passage.name in ("impression", "addendum") else ""),
+            paragraph(passage.signed_by, "signature"),
         ]
     if lines := wording.measurement_lines(report):
-        paragraphs += [_text("MEASUREMENTS AND MARKS", "heading"), _text("\n".join(lines))]
-    return [*paragraphs, _text(wording.missing_images(report), "small")]
+        paragraphs += [paragraph("MEASUREMENTS AND MARKS", "heading"), paragraph("\n".join(lines))]
+    return [*paragraphs, paragraph(wording.missing_images(report), "small")]
 
 
 def _model(report: Report) -> list[str]:
-    rows = [_row(_text(heading, "small") for heading in ("Finding", "Chance", "Band", "Where", "Reader"))]
+    rows = [_row(paragraph(heading, "small") for heading in ("Finding", "Chance", "Band", "Where", "Reader"))]
     for each in report.raised:
         cells = [each.percent, each.band, str(each.zone or ""), wording.answer(report, each)]
-        rows.append(_row([_text(each.name, "strong" if each.band == "flagged" else ""), *map(_text, cells)]))
+        rows.append(_row([paragraph(each.name, "strong" if each.band == "flagged" else ""), *map(paragraph, cells)]))
     unlikely = ", ".join(f"{each.name} {each.percent}" for each in report.unlikely)
     return [
-        _text(wording.model_summary(report)),
+        paragraph(wording.model_summary(report)),
         f'<table width="100%" cellspacing="0" style="margin: 4px 0">{"".join(rows)}</table>' if report.raised else "",
-        _text(wording.model_ratio(report)),
-        _text(unlikely and f"Unlikely, which does not rule them out: {unlikely}.", "small"),
+        paragraph(wording.model_ratio(report)),
+        paragraph(unlikely and f"Unlikely, which does not rule them out: {unlikely}.", "small"),
     ]
 
 
@@ -80,6 +80,6 @@ def _row(cells: Iterable[str]) -> str:
     return f"<tr><td>{'</td><td>'.join(cells)}</td></tr>"
 
 
-def _text(text: str, style: str = "") -> str:
+def paragraph(text: str, style: str = "") -> str:
     """The only way by which words enter the page, so none of them is ever read as markup."""
     return text and f'<p class="{style}">{"<br>".join(map(escape, text.splitlines()))}</p>'

@@ -26,12 +26,12 @@ class _PartLayout:
 
     def __init__(self, report: Report, page: QSizeF) -> None:
         self.report, self._width = report, page.width()
-        self._header = _document(page_text.header(report), self._width)
+        self._header = text_document(page_text.header(report), self._width)
         self._top = self._header.size().height() + _GAP
         self._room = page.height() - self._top - _FOOTER_HEIGHT
         if self._room < _SMALLEST_FIGURE + _LINE:
             raise UserError("The letterhead leaves no room for the report. Shorten it.")
-        self._body = _document(page_text.body(report), self._width)
+        self._body = text_document(page_text.body(report), self._width)
         self._body.setPageSize(QSizeF(self._width, self._room))
         self._figures: list[tuple[int, QRectF, ReportImage]] = []
         end = self._body.documentLayout().blockBoundingRect(self._body.lastBlock()).bottom()
@@ -71,16 +71,21 @@ class _PartLayout:
         painter.drawText(QPointF(0, self._top + self._room + _FOOTER_HEIGHT - 4), footer)
 
 
-def pdf_bytes(report: Report) -> bytes:
+def a4_writer(content: QBuffer, title: str) -> QPdfWriter:
     start_qt()
-    content = QBuffer()
     content.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(content)
     writer.setResolution(_DOTS_PER_INCH)
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
     writer.setPageMargins(QMarginsF(18, 14, 18, 12), QPageLayout.Unit.Millimeter)
-    writer.setTitle(wording.title(report))
+    writer.setTitle(title)
     writer.setCreator(f"cxrviewer {__version__}")
+    return writer
+
+
+def pdf_bytes(report: Report) -> bytes:
+    content = QBuffer()
+    writer = a4_writer(content, wording.title(report))
     layouts = [_PartLayout(part, QSizeF(writer.width(), writer.height())) for part in report.parts()]
     pages = [(layout, page) for layout in layouts for page in range(layout.page_count)]
     with QPainter(writer) as painter:
@@ -88,10 +93,10 @@ def pdf_bytes(report: Report) -> bytes:
             if number > 1:
                 writer.newPage()
             layout.draw(painter, page, f"Page {number} of {len(pages)}. {page_text.footer(layout.report)}")
-    return _restore_ideographs(bytes(content.data().data()), "".join(layout.text for layout in layouts))
+    return restore_ideographs(bytes(content.data().data()), "".join(layout.text for layout in layouts))
 
 
-def _document(html: str, width: float) -> QTextDocument:
+def text_document(html: str, width: float) -> QTextDocument:
     document = QTextDocument()
     document.setDefaultFont(report_font(_LETTERS))
     document.setUseDesignMetrics(True)
@@ -102,7 +107,7 @@ def _document(html: str, width: float) -> QTextDocument:
     return document
 
 
-def _restore_ideographs(pdf: bytes, text: str) -> bytes:
+def restore_ideographs(pdf: bytes, text: str) -> bytes:
     """Where a kanji shares its glyph with a radical, Qt files it as the radical, and a search for the name then fails.
 
     The table from glyphs to characters is plain text in the file, and no correction changes its length.

@@ -1,8 +1,9 @@
 """Which labels a signed report makes present or absent. What it does not say stays unknown."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
-from cxrviewer.review.reads.checklist import checklist, item_for, words_of
+from cxrviewer.review.reads.checklist import ChecklistItem, checklist, item_for, words_of
 from cxrviewer.review.reads.merging import find_sentence, own_words
 from cxrviewer.review.reads.reader_report import ReaderReport
 from cxrviewer.review.reads.sentences import NORMAL, SectionName
@@ -13,8 +14,8 @@ _VAGUE = frozenset({"pleural", "pulmonary", "or", "the", "under", "low", "lung",
 
 def labels_of(report: ReaderReport, labels: Iterable[str]) -> dict[str, bool | None]:
     """True for present, False for absent and None for unknown."""
-    doubted = _doubted(report)
-    return {label: _label(report, label, doubted) for label in labels}
+    doubted, calls_normal = _doubted(report), cache(partial(_calls_normal, report))
+    return {label: _label(report, label, doubted, calls_normal) for label in labels}
 
 
 def is_normal(report: ReaderReport) -> bool | None:
@@ -31,7 +32,7 @@ def is_normal(report: ReaderReport) -> bool | None:
     return all(_calls_normal(report, region) for region in ("mediastinum", "lungs", "pleura", "bones")) or None
 
 
-def _label(report: ReaderReport, label: str, doubted: set[str]) -> bool | None:
+def _label(report: ReaderReport, label: str, doubted: set[str], calls_normal: Callable[[str], bool]) -> bool | None:
     own = [each for each in report.observations if each.key == label]
     if seen := [each for each in own if each.seen]:
         return any(each.certainty != "possible" for each in seen) or None
@@ -41,7 +42,7 @@ def _label(report: ReaderReport, label: str, doubted: set[str]) -> bool | None:
         return False
     if label in doubted:
         return None
-    return False if label in report.assumed_absent or _calls_normal(report, item_for(label).region) else None
+    return False if label in report.assumed_absent or calls_normal(item_for(label).region) else None
 
 
 def _calls_normal(report: ReaderReport, region: str) -> bool:
@@ -71,8 +72,13 @@ def _doubted(report: ReaderReport) -> set[str]:
     seen = [each for each in report.observations if each.seen]
     free = [_own_text(report), *(each.comment for each in report.observations), *(x.name for x in seen if not x.key)]
     stems = {_stem(word) for word in words_of(" ".join(free)) if word not in _VAGUE}
-    named = [item for item in checklist().values() if stems & set(map(_stem, words_of(f"{item.name} {item.words}")))]
+    named = [item for item, own in _checklist_stems() if not stems.isdisjoint(own)] if stems else []
     return {label for item in (*named, *(each.item for each in seen)) for label in (item.key, *item.may_be)}
+
+
+@cache
+def _checklist_stems() -> list[tuple[ChecklistItem, set[str]]]:
+    return [(item, set(map(_stem, words_of(f"{item.name} {item.words}")))) for item in checklist().values()]
 
 
 def _stem(word: str) -> str:

@@ -65,6 +65,12 @@ class Revision:
     """The pixel digest of each image that the reader was shown, and whether the model read it."""
     unblinded: bool = False
     """Whether a blind read was due, and the reader gave it up."""
+    withheld: bool = False
+    """Whether it was signed in a session that never showed the model."""
+    confidence: dict[str, int] = field(default_factory=dict)
+    """From 1 to 5, for each finding that the session asks it of."""
+    seconds: float | None = None
+    """In a timed session, how long the study was on screen since the revision before."""
 
     @property
     def present(self) -> list[str]:
@@ -88,6 +94,11 @@ class Read:
     def state(self) -> State:
         begun = self.measurements or self.history or self.report != _BLANK
         return "signed" if self.signed else "in progress" if begun else "unread"
+
+    @property
+    def hides_model(self) -> bool:
+        """In a blind session."""
+        return not self.unblinded and all(each.withheld for each in self.history)
 
     def latest(self, kind: str) -> Revision | None:
         return next((each for each in reversed(self.history[self.withdrawn :]) if each.kind == kind), None)
@@ -131,11 +142,19 @@ class Read:
         self.report.check_complete()
 
     def record(
-        self, kind: Literal["blind", "signed"], reader: str, opinion: StudySummary | None, films: dict[str, bool]
+        self,
+        kind: Literal["blind", "signed"],
+        reader: str,
+        opinion: StudySummary | None,
+        films: dict[str, bool],
+        **particulars: Any,
     ) -> Read:
+        """`particulars` are further fields of the Revision."""
         self.check_signable(opinion if kind == "signed" else None)
         now = datetime.now().astimezone().isoformat(timespec="seconds")
-        revision = Revision(kind, now, reader, self.report, self.measurements, opinion, films, self.unblinded)
+        revision = Revision(
+            kind, now, reader, self.report, self.measurements, opinion, films, self.unblinded, **particulars
+        )
         return self._change(history=(*self.history, revision), signed=kind == "signed", regrouped=False)
 
     def amend(self) -> Read:
@@ -152,7 +171,7 @@ class Read:
         return replace(self, signed=True, report=last.report) if same else None
 
     def give_up_blind(self) -> Read:
-        return self if self.history else replace(self, unblinded=True)
+        return replace(self, unblinded=True) if self.hides_model else self
 
     def split(self, digests: Collection[str]) -> tuple[Read, Read]:
         """This read without the images of these digests, and a read of them alone.

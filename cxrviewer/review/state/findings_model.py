@@ -15,6 +15,7 @@ from cxrviewer.review.state.selection import Selection
 from cxrviewer.review.worklist import Study
 
 BLIND = "The model's answer is hidden. Report what you see, then record your read."
+WITHHELD = "This session does not show the model's answer."
 AWAITED = "The model's answer is hidden: “{}” awaits a blind read of this study. Shift+B gives that up."
 REGROUPED = "This report was written for images that are no longer all in this study. Check it, then sign it again."
 
@@ -158,6 +159,8 @@ class FindingsModel:
         study = self._selection.study
         if study is None or study.failed or not study.films:
             return ""
+        if study.concealed and study.blind and study.read.history:
+            return WITHHELD
         if study.concealed:
             return BLIND if study.blind else AWAITED.format(next(iter(study.awaited_by.values())).name[:40])
         blind, opinion = study.read.latest("blind"), study.opinion

@@ -1,5 +1,6 @@
 """The session that reads go into."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,9 @@ from cxrviewer.review.reads.templates import Phrasebook, ReportingSettings
 from cxrviewer.review.state.background_store import BackgroundStore
 from cxrviewer.review.state.preferences import Preferences
 from cxrviewer.review.storage.store import Session
+from cxrviewer.review.worklist import Study, digest_of
+
+SESSION_SUFFIX = ".cxrsession"
 
 
 class Sessions:
@@ -18,6 +22,8 @@ class Sessions:
 
     changed = Signal()
     renamed = Signal()
+    file_opened = Signal(Path)
+    """The user has opened a session file as they would a film."""
 
     def __init__(self, storage: BackgroundStore, preferences: Preferences) -> None:
         self._storage, self._preferences = storage, preferences
@@ -36,6 +42,19 @@ class Sessions:
     def title(self) -> str:
         name = self.current.name[:40] + " (blind)" * self.current.blind
         return ", ".join(filter(None, [name, self.reader[:40]]))
+
+    def shuffled(self, studies: list[Study]) -> list[Study]:
+        """In the order of the session's seed, if it has one. The same files and seed give the same order anywhere."""
+        if (seed := self.current.design.seed) is None:
+            return studies
+        return sorted(studies, key=lambda x: digest_of(seed, x.films[0].links[:1] if x.films else x.key))
+
+    def take_session_files(self, paths: Sequence[Path]) -> list[Path]:
+        """Announces the session files among the paths, and returns the rest."""
+        files = [path for path in paths if path.suffix.lower() == SESSION_SUFFIX]
+        for file in files:
+            self.file_opened.emit(file)
+        return [path for path in paths if path not in files]
 
     def use(self, session: Session) -> None:
         self.current = session

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from psygnal import Signal
 
@@ -29,11 +30,14 @@ class Signing:
 
     finished = Signal(Study)
     """The reader is done with this study, and wants the next."""
+    confidence_due = Signal()
+    """The read is ready to be recorded, once `sign` is given the confidences that the session asks for."""
 
     def __init__(self, sessions: Sessions, selection: Selection, editor: ReadEditor, queue: AnalysisQueue) -> None:
         self._sessions, self._selection, self._editor, self._queue = sessions, selection, editor, queue
         self._shown_at: dict[Film, float] = {}
-        self._pressed_at = -math.inf
+        self._pressed_at = self._recorded_at = -math.inf
+        self._earlier_visits: WeakKeyDictionary[Study, float] = WeakKeyDictionary()
         selection.leaving.connect(self._leave)
 
     def note_shown(self, films: Iterable[LoadedFilm]) -> None:
@@ -46,7 +50,7 @@ class Signing:
         """Enter was pressed for something else, such as to close a dialog."""
         self._pressed_at = time.monotonic()
 
-    def sign(self, confirmed: bool = False) -> None:
+    def sign(self, confirmed: bool = False, confidence: dict[str, int] | None = None) -> None:
         """Record the blind read if one is due; otherwise sign, and go on to the next study.
 
         `confirmed` says that the reader has just answered a question about signing, so that no pause is called for.
@@ -67,20 +71,26 @@ class Signing:
             self._editor.preview().check_signable(study.opinion)
             raise ReaderUnnamed("Not signed: a signature needs your name.")
         covered = {film.digest: bool(film.summary and film.summary.opinion.probabilities) for film in films}
-        if study.blind and study.concealed:
-            opinion = study.true_opinion()
-            self._editor.edit(lambda read: read if read.history else read.record("blind", reader, opinion, covered))
-        elif not study.outgrew(self._editor.preview().latest("signed")) and self._editor.preview().without_amendment():
-            self._editor.edit(lambda read: read.without_amendment() or read, partial(self.finished.emit, study))
+        design, preview = self._sessions.current.design, self._editor.preview()
+        if not study.outgrew(preview.latest("signed")) and preview.without_amendment():
+            return self._editor.edit(lambda read: read.without_amendment() or read, partial(self.finished.emit, study))
+        if design.rated and confidence is None:
+            preview.check_signable(study.opinion)
+            return self.confidence_due.emit()
+        seconds = round(self._seconds_on(study), 1) if design.timed else None
+        record = partial(Read.record, reader=reader, films=covered, confidence=confidence or {}, seconds=seconds)
+        if self._is_blind_read_due(study):
+            blind = partial(record, kind="blind", opinion=study.true_opinion())
+            self._editor.edit(lambda read: read if read.history else blind(read), partial(self._restart_clock, study))
         else:
-            sign = partial(Read.record, kind="signed", reader=reader, opinion=study.opinion, films=covered)
+            sign = partial(record, kind="signed", opinion=study.opinion, withheld=study.blind and study.concealed)
             self._editor.edit(sign, partial(self._signed, study))
 
     def button_text(self) -> str:
         study = self._selection.study
         if study and study.read.signed:
             return "Amend (E)"
-        if study and study.blind and study.concealed:
+        if study and self._is_blind_read_due(study):
             return "Record my blind read (Enter)"
         return "Sign the addendum (Enter)" if study and study.read.signatures else "Sign, next (Enter)"
 
@@ -92,14 +102,32 @@ class Signing:
             return f"{'Signed' if read.signed else 'Amending the report signed'} by {signature.reader}{when}"
         return f"Not signed. Reader: {self._sessions.reader}" if self._sessions.reader else "Not signed"
 
+    def _is_blind_read_due(self, study: Study) -> bool:
+        """Where the model is withheld, the signed read is the blind one."""
+        return study.blind and study.concealed and not self._sessions.current.design.withhold
+
+    def _seconds_on(self, study: Study) -> float:
+        """On screen since its last revision, over all visits."""
+        now = time.monotonic()
+        since = max(self._recorded_at, min(self._shown_at.values(), default=now))
+        return self._earlier_visits.get(study, 0) + now - since
+
+    def _restart_clock(self, study: Study) -> None:
+        self._earlier_visits.pop(study, None)
+        if study is self._selection.study:
+            self._recorded_at = time.monotonic()
+
     def _check_shown(self, study: Study, films: list[Film]) -> None:
         if unseen := next((film for film in films if film not in self._shown_at), None):
             self._selection.select(study, unseen)
             raise UserError(f"Not signed: image {study.films.index(unseen) + 1} had not been shown. Here it is.")
 
     def _signed(self, study: Study) -> None:
+        self._restart_clock(study)
         self._editor.signed.emit(study, self._selection.shown if study is self._selection.study else None)
         self.finished.emit(study)
 
     def _leave(self) -> None:
+        if (study := self._selection.study) and not study.read.signed:
+            self._earlier_visits[study] = self._seconds_on(study)
         self._shown_at.clear()

@@ -52,7 +52,7 @@ class ViewerModel:
         self.index = StudyIndex(post, store, self.analyser)
         self.queue = AnalysisQueue(post, self.analyser, self.index)
         self.loader = FilmLoader(post, self.analyser, self.display)
-        self.worklist = WorklistModel(self.index, self.preferences.get("order", ""))
+        self.worklist = WorklistModel(self.index, self.preferences.get("order", ""), self.sessions.shuffled)
         self.selection = Selection(self.index, self.worklist, self.loader, self.queue)
         self.editor = ReadEditor(self.storage, self.sessions, self.selection, self.messages)
         self.signing = Signing(self.sessions, self.selection, self.editor, self.queue)
@@ -91,7 +91,8 @@ class ViewerModel:
 
     def open(self, paths: Sequence[Path], show: bool = True) -> None:
         """Add files and folders to the worklist, and show the first study among them."""
-        paths = [path.absolute() for path in paths]
+        if not (paths := self.sessions.take_session_files([path.absolute() for path in paths])):
+            return
         self.sessions.save(sources=tuple(dict.fromkeys([*self.sessions.current.sources, *paths])))
         scan = self.index.scan(paths, self.sessions.current)
         if show or self.selection.is_empty:

@@ -1,5 +1,6 @@
 """The worklist as it is listed: which studies, in what order, and what each row says."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -34,18 +35,20 @@ class WorklistModel:
 
     changed = Signal()
 
-    def __init__(self, index: StudyIndex, order: str = "") -> None:
+    def __init__(
+        self, index: StudyIndex, order: str = "", shuffled: Callable[[list[Study]], list[Study]] = list
+    ) -> None:
         self.filter = WorklistFilter(order=order) if order in ORDERS else WorklistFilter()
         self.rows: list[Study] = []
         self.current: Study | None = None
         """The study on screen, which no filter hides."""
-        self._index = index
+        self._index, self._shuffled = index, shuffled
         self._deliveries: dict[str, Delivery | None] = {}
         index.changed.connect(self.changed)
 
     def arrange(self, **filter_changes: str) -> list[Study]:
         self.filter = replace(self.filter, **filter_changes)
-        self.rows = self.filter.arrange(self._index.studies.values(), keep=self.current)
+        self.rows = self._shuffled(self.filter.arrange(self._index.studies.values(), keep=self.current))
         return self.rows
 
     def clear(self) -> None:

@@ -34,6 +34,11 @@ def _to_schema_1(connection: sqlite3.Connection) -> None:
 def _to_schema_2(connection: sqlite3.Connection) -> None:
     """Verdicts and a note become a report. `old_reads` links each read to its films when they are first met."""
     connection.execute(f"CREATE TABLE blind_films ({_SESSION}, link TEXT NOT NULL, PRIMARY KEY (session, link))")
+    connection.execute(
+        f"""CREATE TABLE records ({_SESSION}, kind TEXT NOT NULL, key TEXT NOT NULL, record BLOB NOT NULL,
+            PRIMARY KEY (kind, session, key))"""
+    )
+    connection.execute("ALTER TABLE sessions ADD COLUMN design TEXT NOT NULL DEFAULT '{}'")
     for table in RECOMPUTABLE_TABLES:
         connection.execute(f"DELETE FROM {table}")
     for row, text in connection.execute("SELECT rowid, read FROM reads").fetchall():

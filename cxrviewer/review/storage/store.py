@@ -5,20 +5,26 @@ import math
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import platformdirs
 
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.read import Edit, Read, apply_edit
+from cxrviewer.review.reads.study_design import StudyDesign
 from cxrviewer.review.storage import backups
 from cxrviewer.review.storage.database import Database, StorageError
 
 EVERYDAY = "Everyday reading"
+PLAIN_DESIGN = StudyDesign()
+_TOP_ROW = "top"
+"""The place of a shuffled session that has not begun. No study has this key, so the whole list is awaited."""
 
 
 def default_path() -> Path:
@@ -34,6 +40,7 @@ class Session:
     sources: tuple[Path, ...]
     place: str
     """The key of the study that was last on screen."""
+    design: StudyDesign = PLAIN_DESIGN
 
 
 @dataclass(frozen=True)
@@ -72,33 +79,60 @@ class Store:
 
     def sessions(self) -> list[Session]:
         """The most recently used first."""
-        rows = self.database.rows("SELECT id, name, reader, blind, sources, place FROM sessions ORDER BY used DESC")
-        return [
-            Session(id, name, reader, bool(blind), tuple(map(Path, json.loads(sources))), place)
-            for id, name, reader, blind, sources, place in rows
-        ]
+        query = "SELECT id, name, reader, blind, sources, place, design FROM sessions ORDER BY used DESC"
+        with self.database.explained():
+            return [
+                Session(id, name, reader, bool(blind), tuple(map(Path, json.loads(sources))), place, _design_from(text))
+                for id, name, reader, blind, sources, place, text in self.database.rows(query)
+            ]
 
-    def create_session(self, name: str, reader: str, blind: bool) -> Session:
+    def create_session(self, name: str, reader: str, blind: bool, design: StudyDesign = PLAIN_DESIGN) -> Session:
         with self.database.writing() as connection:
-            if connection.execute("SELECT 1 FROM sessions WHERE name = ?", [name]).fetchone():
-                raise UserError(f"There is already a session called {name}.")
-            query = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, '[]', '', ?) RETURNING id"
-            ((id,),) = connection.execute(query, [name, reader, blind, _now()]).fetchall()
-        return Session(id, name, reader, blind, (), "")
+            return self.insert_session(connection, name, reader, blind, design)
+
+    @staticmethod
+    def insert_session(
+        connection: sqlite3.Connection, name: str, reader: str, blind: bool, design: StudyDesign
+    ) -> Session:
+        if connection.execute("SELECT 1 FROM sessions WHERE name = ?", [name]).fetchone():
+            raise UserError(f"There is already a session called {name}.")
+        place = "" if design.seed is None else _TOP_ROW
+        query = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, '[]', ?, ?, ?) RETURNING id"
+        values = [name, reader, blind, place, _now(), msgspec.json.encode(design).decode()]
+        ((id,),) = connection.execute(query, values).fetchall()
+        return Session(id, name, reader, blind, (), place, design)
+
+    def free_name(self, wanted: str) -> str:
+        """For a new session: with a number, if it is taken."""
+        taken = {EVERYDAY, *(session.name for session in self.sessions())}
+        return next(name for n in range(len(taken) + 1) if (name := wanted + f" ({n + 1})" * bool(n)) not in taken)
+
+    @contextmanager
+    def changing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction on what must last, and be backed up."""
+        self.database.check_lasting()
+        with self.database.writing() as connection:
+            yield connection
+        self._is_backed_up = False
 
     def everyday_session(self, reader: str) -> Session:
         """The session that holds the reads made outside a named one."""
         with self.database.writing() as connection:
             if not connection.execute("SELECT 1 FROM sessions WHERE name = ?", [EVERYDAY]).fetchone():
-                connection.execute("INSERT INTO sessions VALUES (NULL, ?, ?, 0, '[]', '', '')", [EVERYDAY, reader])
+                query = "INSERT INTO sessions VALUES (NULL, ?, ?, 0, '[]', '', '', '{}')"
+                connection.execute(query, [EVERYDAY, reader])
         return next(session for session in self.sessions() if session.name == EVERYDAY)
 
     def save_session(self, session: Session) -> None:
         with self.database.writing(durable=False) as connection:
-            connection.execute(
-                "UPDATE sessions SET reader = ?, sources = ?, place = ?, used = ? WHERE id = ?",
-                [session.reader, json.dumps(list(map(str, session.sources))), session.place, _now(), session.id],
-            )
+            self.update_session(connection, session)
+
+    @staticmethod
+    def update_session(connection: sqlite3.Connection, session: Session) -> None:
+        connection.execute(
+            "UPDATE sessions SET reader = ?, sources = ?, place = ?, used = ? WHERE id = ?",
+            [session.reader, json.dumps(list(map(str, session.sources))), session.place, _now(), session.id],
+        )
 
     def delete_session(self, id: int) -> None:
         """With its reads, its paths, the thumbnails and results that it made, and the films that it received."""
@@ -113,7 +147,7 @@ class Store:
         backups.delete_session(self.database.check_lasting(), id)
 
     def inbox(self, session: int) -> Path:
-        """Where films that a session receives from a PACS belong. It may not exist yet."""
+        """Where films that a session receives from a PACS or a colleague belong. It may not exist yet."""
         return self.database.check_lasting().with_name("received") / str(session)
 
     def reads(self, session: int) -> StoredReads:
@@ -191,6 +225,10 @@ def _label_from(text: str) -> StudyLabel:
     """Not by msgspec, which refuses the stand-ins for a path's bytes that are no text."""
     fields = json.loads(text)
     return StudyLabel(**fields | {"links": tuple(fields.get("links", ()))})
+
+
+def _design_from(text: str) -> StudyDesign:
+    return msgspec.json.decode(text, type=StudyDesign)
 
 
 def _has_session(connection: sqlite3.Connection, session: int) -> bool:

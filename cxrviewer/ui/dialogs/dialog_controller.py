@@ -1,5 +1,6 @@
 """Opens the window's dialogs, fetching what each shows off the UI thread."""
 
+from collections.abc import Callable
 from pathlib import Path, PurePath
 
 from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QWidget
@@ -103,8 +104,8 @@ class DialogController:
         named = [] if self._display.hide_identity else [label.patient, label.patient_id, label.date, str(file)]
         return ", ".join(filter(None, dict.fromkeys([*named, age_and_sex(study.metadata), study.metadata.view])))
 
-    def summary(self) -> None:
-        self._open(SummaryDialog(self._window, self._viewer, self._display.hide_identity, self.export_labels))
+    def summary(self, compare: Callable[[], object]) -> None:
+        self._open(SummaryDialog(self._window, self._viewer, self._display.hide_identity, self.export_labels, compare))
 
     def history(self) -> None:
         if study := self._viewer.selection.study:

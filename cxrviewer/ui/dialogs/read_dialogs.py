@@ -6,7 +6,7 @@ from textwrap import indent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from cxrviewer.analysis.vocabulary import plain_name
-from cxrviewer.review.reads.agreement import SessionSummary, summarise
+from cxrviewer.review.readers.session_summary import SessionSummary, summarise
 from cxrviewer.review.reads.read import Revision
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.worklist import Study
@@ -18,7 +18,14 @@ def _names(labels: Iterable[str]) -> str:
 
 
 class SummaryDialog(Sheet):
-    def __init__(self, parent: QWidget, viewer: ViewerModel, hide_identity: bool, export: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        viewer: ViewerModel,
+        hide_identity: bool,
+        export: Callable[[], None],
+        compare: Callable[[], object],
+    ) -> None:
         heading = plain_label(role="heading")
         agreement = TextTable(
             ["Finding", "Both", "Only you", "Only the model", "Neither", "Agree", "Kappa", "Agree, blind"]
@@ -33,6 +40,7 @@ class SummaryDialog(Sheet):
         cases.setColumnHidden(3, not viewer.sessions.current.blind)
         cases.activated.connect(self.look_again)
         cases.setFocus()
+        self.offer("&Compare readers…", compare).clicked.connect(self.accept)
         self.offer("&Export labels for training…", export)
         session = viewer.sessions.current.id
         viewer.storage.run(lambda: summarise(viewer.storage.store.reads(session)), self._show)

@@ -7,11 +7,13 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from cxrviewer.review.state.viewer_model import ViewerModel
-from cxrviewer.review.storage.store import Session
+from cxrviewer.review.storage.store import PLAIN_DESIGN, Session
+from cxrviewer.ui.readers.design_fields import DesignFields
 from cxrviewer.ui.widgets import Sheet, TextTable, ask, plain_label, show_text
 
 DELETION = (
-    "Delete “{}” with its reads, notes, measurements, thumbnails and the films that it fetched from a PACS? "
+    "Delete “{}” with its reads, notes, measurements, thumbnails, the films that it received, and colleagues' reads, "
+    "meetings and teaching cases? "
     "This cannot be undone. Your own image files are not touched."
 )
 
@@ -24,6 +26,9 @@ class NewSessionDialog(QDialog):
         self.name, self.reader = QLineEdit(f"Reading of {date.today()}"), QLineEdit(viewer.sessions.reader)
         self.name.selectAll()
         self.blind = QCheckBox("&Blind: hide the model until I have recorded my own read")
+        self.is_study, self.design = QCheckBox("Reader &study: shuffled, timed, with confidences"), DesignFields()
+        self.design.hide()
+        self.is_study.toggled.connect(self._offer_design)
         self.take_along = QCheckBox("Start with the films that are &open now")
         self.take_along.setChecked(True)
         self.take_along.setVisible(bool(viewer.sessions.current.sources))
@@ -35,15 +40,22 @@ class NewSessionDialog(QDialog):
         form = QFormLayout(self)
         form.addRow("&Name", self.name)
         form.addRow("&Reader", self.reader)
-        for part in (self.blind, self.take_along, self.problem, buttons):
+        for part in (self.blind, self.is_study, self.design, self.take_along, self.problem, buttons):
             form.addRow(part)
 
     def create_session(self) -> None:
         name, reader = self.name.text().strip(), self.reader.text().strip()
         if not (name and reader):
             return show_text(self.problem, "A session needs a name and a reader.")
-        create = partial(self._viewer.storage.store.create_session, name, reader, self.blind.isChecked())
+        design = self.design.design() if self.is_study.isChecked() else PLAIN_DESIGN
+        create = partial(self._viewer.storage.store.create_session, name, reader, self.blind.isChecked(), design)
         self._viewer.storage.run(create, self._start, lambda error: show_text(self.problem, str(error)))
+
+    def _offer_design(self, is_study: bool) -> None:
+        self.design.setVisible(is_study)
+        self.blind.setChecked(is_study or self.blind.isChecked())
+        self.blind.setDisabled(is_study)
+        self.adjustSize()
 
     def _start(self, session: Session) -> None:
         sources = self._viewer.sessions.lasting_sources() if self.take_along.isChecked() else ()

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from cxrviewer.errors import UserError
-from cxrviewer.review.reads.agreement import summarise
+from cxrviewer.review.readers.session_summary import summarise
 from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.reads.read import Read, StudySummary, UnansweredFlag
 from cxrviewer.review.storage.store import StudyLabel

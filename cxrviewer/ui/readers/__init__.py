@@ -1,0 +1,1 @@
+"""Dialogs for several readers: sharing, comparing, meeting, teaching and reader studies."""
