@@ -1,5 +1,5 @@
 import sys
 
-from trainer.cli import main
+from trainer.command_line import main
 
 sys.exit(main())

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from cxrviewer.analysis.packs.card_text import describe
 from cxrviewer.analysis.packs.loading import find_pack
-from trainer.errors import TrainingError
+from cxrviewer.errors import UserError
 from trainer.recipe import Settings, built_in_recipes, load_recipe, overlaid
 
 if TYPE_CHECKING:
     from trainer.data.held_out import DataRequest
-    from trainer.fit import Job
+    from trainer.training.fit import Job
 
 
 def recipes(options: Namespace) -> None:
@@ -23,7 +23,7 @@ def recipes(options: Namespace) -> None:
 
 def fit(options: Namespace) -> None:
     job = _job(options)
-    from trainer.fit import fit
+    from trainer.training.fit import fit
 
     if pack := fit(job, options.out, options.resume):
         print(describe(pack))
@@ -31,27 +31,37 @@ def fit(options: Namespace) -> None:
 
 def tune(options: Namespace) -> None:
     job = _job(options)
-    from trainer.tune import tune
+    from trainer.training.tune import tune
 
     print(tune(job, options.trials, options.out))
 
 
 def evaluate(options: Namespace) -> None:
-    from trainer.evaluation import evaluate
-    from trainer.report import write_report
+    from trainer.evaluation.evaluate import evaluate
+    from trainer.evaluation.html_report import write_report
 
     evaluation = evaluate(options.model, options.against, _data(options), options.split, options.threshold)
     print(write_report(evaluation, options.out))
 
 
 def calibrate(options: Namespace) -> None:
-    from trainer.recalibration import recalibrate
+    from trainer.packs.recalibration import recalibrate
 
     print(describe(recalibrate(find_pack(options.pack), _data(options), options.id, options.out)))
 
 
+def import_model(options: Namespace) -> None:
+    from trainer.packs.foreign_weights import ForeignModel
+    from trainer.packs.importing import import_model
+
+    labels = options.labels and [label.strip() for label in options.labels.split(",")]
+    given = options.size, options.mean, options.deviation, options.preprocessing
+    model = ForeignModel(options.file, options.network, labels, *given)
+    print(describe(import_model(model, _data(options), options.id, options.out)))
+
+
 def ensemble(options: Namespace) -> None:
-    from trainer.ensemble import join
+    from trainer.packs.ensemble import join
 
     about = {"id": options.id, "description": options.description}
     packs = list(map(find_pack, options.packs))
@@ -72,18 +82,20 @@ def _job(options: Namespace) -> Job:
     changes: Settings = reduce(overlaid, options.set, {"reading": _reading(options)})
     recipe = load_recipe(options.recipe, changes)
     start = find_pack(options.start) if options.start else None
-    if start and recipe.task != "findings":
-        raise TrainingError("Only a findings recipe can start from a pack.")
+    teachers = list(map(find_pack, options.teacher))
+    if (start or teachers) and recipe.task != "findings":
+        raise UserError("Only a findings recipe can start or learn from a pack.")
     from trainer.data import kind_of
-    from trainer.fit import Job
+    from trainer.training.fit import Job
 
     if start:
-        backbones = [member["backbone"] for member in start.card["architecture"]["members"]]
+        backbones = [member["backbone"] for member in start.card.architecture["members"]]
         changes |= {"input_size": start.input_size, "backbone": backbones, "pretrained": False}
+        changes |= {"chest_crop": start.card.preprocessing == "chest-square"}
     if recipe.task == "findings":
         recipe = load_recipe(options.recipe, changes, kind_of(options.data))
     # timm warns that the ImageNet classifier goes unused, which is as meant, and of its own use of torch.
     warnings.filterwarnings("ignore", module="timm")
     logging.getLogger("timm").setLevel(logging.ERROR)
     recipe = recipe.with_epochs(options.epochs or recipe.epochs)
-    return Job(recipe, options.data, options.limit, start, getattr(options, "against", None))
+    return Job(recipe, options.data, options.limit, start, getattr(options, "against", None), teachers)

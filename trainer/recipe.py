@@ -18,7 +18,8 @@ from pydantic import (
     model_validator,
 )
 
-from trainer.errors import TrainingError
+from cxrviewer.analysis.packs.card import Preprocessing
+from cxrviewer.errors import UserError
 
 BUILT_IN = Path(__file__).with_name("recipes")
 DATA_KINDS = ("nih", "chexpert", "vindr", "table", "merged")
@@ -73,6 +74,8 @@ class Recipe(Section):
     dropout: Share = 0.1
     drop_path: Share = 0
     two_step: bool = False
+    chest_crop: bool = False
+    smooth_maps: bool = False
 
     reading: Reading = Reading()
     labels: list[str] = []
@@ -80,6 +83,7 @@ class Recipe(Section):
     films_per_patient: NonNegativeInt = 0
     rebalance: list[Literal["age", "sex", "view", "findings"]] = []
     augmentation: Augmentation = Augmentation()
+    painted_share: Share = 0
     training_sizes: list[Side] = []
 
     loss: Literal["plain", "weighted", "focal"] = "plain"
@@ -87,6 +91,8 @@ class Recipe(Section):
     focal_gamma: NonNegativeFloat = 2
     triage_weight: NonNegativeFloat = 0.05
     box_weight: NonNegativeFloat = 0
+    onset_weights: dict[str, PositiveFloat] = {}
+    teacher_share: Share = 0.8
 
     phases: Annotated[list[Phase], Field(min_length=1)]
     batch_size: Annotated[int, Field(ge=2)] = 32
@@ -94,6 +100,7 @@ class Recipe(Section):
     learning_rate: PositiveFloat
     head_rate_factor: PositiveFloat = 1
     weight_decay: NonNegativeFloat = 0.05
+    gradient_limit: NonNegativeFloat = 0
     averaging: bool = True
     schedule: Literal["cosine", "plateau", "constant"] = "cosine"
     plateau_factor: Share = 0.1
@@ -114,6 +121,10 @@ class Recipe(Section):
     @property
     def epochs(self) -> int:
         return sum(phase.epochs for phase in self.phases)
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return "chest-square" if self.chest_crop else "whole-film-square"
 
     def size_at(self, epoch: int) -> int:
         """Small films first: they teach the coarse features at a fraction of the cost."""
@@ -140,7 +151,7 @@ def load_recipe(name_or_path: str, changes: Settings | None = None, data_kind: s
     settings = _read(name_or_path, Path(), ())
     variants = settings.pop("on", {})
     if not isinstance(variants, dict) or not all(k in DATA_KINDS and isinstance(v, dict) for k, v in variants.items()):
-        raise TrainingError(f"The recipe {name_or_path} is not valid. `on` takes tables for: {', '.join(DATA_KINDS)}.")
+        raise UserError(f"The recipe {name_or_path} is not valid. `on` takes tables for: {', '.join(DATA_KINDS)}.")
     settings = overlaid(overlaid(settings, variants.get(data_kind, {})), changes or {})
     # These keys at the top are the one phase, or hold for each phase that does not say otherwise.
     shared = {key: settings.pop(key) for key in Phase.model_fields if key in settings}
@@ -151,7 +162,7 @@ def load_recipe(name_or_path: str, changes: Settings | None = None, data_kind: s
         return Recipe.model_validate_json(json.dumps(settings, default=str))
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise TrainingError(f"The recipe {name_or_path} is not valid. {'; '.join(faults)}") from error
+        raise UserError(f"The recipe {name_or_path} is not valid. {'; '.join(faults)}") from error
 
 
 def overlaid(settings: Settings, changes: Settings) -> Settings:
@@ -166,12 +177,12 @@ def overlaid(settings: Settings, changes: Settings) -> Settings:
 def _read(name_or_path: str, folder: Path, extended_by: tuple[Path, ...]) -> Settings:
     path = built_in_recipes().get(name_or_path, folder / name_or_path).resolve()
     if not path.is_file():
-        raise TrainingError(f"There is no recipe {name_or_path}. Built in: {', '.join(built_in_recipes())}.")
+        raise UserError(f"There is no recipe {name_or_path}. Built in: {', '.join(built_in_recipes())}.")
     if path in extended_by:
-        raise TrainingError(f"The recipe {path} extends itself.")
+        raise UserError(f"The recipe {path} extends itself.")
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
-        raise TrainingError(f"The recipe {path} is not valid TOML: {error}") from error
+        raise UserError(f"The recipe {path} is not valid TOML: {error}") from error
     base = settings.pop("extends", None)
     return overlaid(_read(str(base), path.parent, (*extended_by, path)) if base else {}, {"id": path.stem} | settings)

@@ -1,34 +1,46 @@
-"""Whether an image is a frontal chest radiograph, and which way round it is."""
+"""Where the chest is in a picture, which way round it is, and whether it can be read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from cxrviewer.analysis.packs.card import GateThresholds
-from cxrviewer.analysis.preprocess import Greys, to_square
-from cxrviewer.analysis.runtimes.on_cpu import Runtime, sigmoid, softmax
+from cxrviewer.analysis.packs.card import GateThresholds, Preprocessing
+from cxrviewer.analysis.preprocess import CONTEXT, WHOLE_FILM, Crop, Greys
+from cxrviewer.analysis.runtimes.on_cpu import Floats, Runtime, sigmoid, softmax
 
-KINDS = ("frontal", "lateral", "other")
-TRAITS = ("negative", "mirrored", "child", "ap")
-BLANK_DEVIATION = 2.0
+KINDS = ("frontal", "lateral", "other", "several", "incomplete", "covered", "washed out")
+TRAITS = ("negative", "mirrored", "child", "ap", "apex_cut", "angle_cut")
 REASONS = {
     "blank": "The image is blank.",
     "lateral": "This looks like a lateral view. The models read frontal chest radiographs only.",
     "other": "This does not look like a frontal chest radiograph, which is all that the models read.",
+    "several": "This picture seems to hold more than one film. Open each film by itself.",
+    "incomplete": "Part of the chest is missing from this image.",
+    "covered": "Part of the chest is covered or blanked out.",
+    "washed out": "The film is too pale, too dark or too flat to read.",
 }
+BLANK_DEVIATION = 2.0
+SURELY_NOT_FRONTAL = 0.02
 
 
 @dataclass(frozen=True)
-class Look:
+class GateVerdict:
     kind: str
-    frontal: float = 0.0
-    turns: int = 0
-    """Quarter turns, counter-clockwise, that the film is away from upright."""
+    """One of KINDS, or "blank"."""
+    chest: Crop
+    """A square that holds the apices and both costophrenic angles. For what is no chest, the whole picture."""
     traits: frozenset[str] = frozenset()
+    frontal: float = 0.0
+    """The network's chance that this is a frontal chest that can be read."""
+    contrast: float = 0.0
+    """The deviation of the greys in the middle of the chest."""
 
-    def set_right(self, square: Greys) -> Greys:
-        """The film upright and positive. It is never mirrored: the heart may truly be on the right."""
-        return np.ascontiguousarray(np.rot90(255 - square if "negative" in self.traits else square, -self.turns))
+
+class _Answer(NamedTuple):
+    kinds: Floats
+    traits: frozenset[str]
+    chest: Crop
 
 
 class Gate:
@@ -37,28 +49,51 @@ class Gate:
         self._thresholds = thresholds
         self._runtime = runtime
 
-    def look(self, square: Greys) -> Look:
-        small = to_square(square, self._size)
-        if small.std() < BLANK_DEVIATION:
-            return Look("blank")
-        first = self._glance(small)
-        if first.kind != "frontal":
-            return Look(first.kind, first.frontal)
-        if not first.turns and "negative" not in first.traits:
-            return first
-        # A correction stands only if the corrected image then looks like an upright, positive chest.
-        second = self._glance(first.set_right(small))
-        if second.kind != "frontal" or second.turns or "negative" in second.traits:
-            return Look("lateral" if second.kind == "lateral" else "other")
-        return Look("frontal", second.frontal, first.turns, second.traits | (first.traits & {"negative"}))
+    def judge(self, film: Greys) -> GateVerdict:
+        """One pass over the whole picture finds the chest. A second, over the chest set upright, gives the verdict."""
+        whole = Crop.around(film)
+        small = whole.cut(film, self._size)
+        if film[::4, ::4].std() < BLANK_DEVIATION:
+            return GateVerdict("blank", whole)
+        first = self._answer(small, whole)
+        if first.kinds[0] < SURELY_NOT_FRONTAL or first.kinds[KINDS.index("several")] > 0.5:
+            return GateVerdict(_most_likely_fault(first.kinds), whole, frontal=float(first.kinds[0]))
 
-    def _glance(self, small: Greys) -> Look:
-        kind, turns, traits = self._runtime(small)
-        frontal, lateral, other = softmax(kind)
-        seen = frozenset(
-            name
-            for name, chance in zip(TRAITS, sigmoid(traits), strict=True)
-            if chance >= getattr(self._thresholds, name)
+        close = first.chest.with_context()
+        square = close.cut(film, self._size)
+        second = self._answer(square, close)
+        quarter = self._size // 4
+        frontal, contrast = float(second.kinds[0]), float(square[quarter:-quarter, quarter:-quarter].std())
+        # A correction stands only if the corrected image then looks upright and positive.
+        if (second.chest.turns, second.chest.negative) != (close.turns, close.negative):
+            return GateVerdict("other", whole)
+        kind = "frontal" if frontal >= self._thresholds.frontal else _most_likely_fault(second.kinds)
+        if kind == "frontal" and contrast < self._thresholds.contrast:
+            kind = "washed out"
+        chest = whole if kind in ("lateral", "other") else second.chest
+        return GateVerdict(kind, chest, second.traits | (first.traits & {"negative"}), frontal, contrast)
+
+    def _answer(self, square: Greys, shown: Crop) -> _Answer:
+        kinds, turns, traits, place = self._runtime(square)
+        chances = zip(TRAITS, sigmoid(traits), strict=True)
+        seen = frozenset(name for name, chance in chances if chance >= getattr(self._thresholds, name))
+        chest = shown.part(
+            (place[:2].clip(-1, 1).astype(float) + 1) / 2, float(np.exp(place[2].clip(-2.5, 0.7))) / CONTEXT
         )
-        name = "frontal" if frontal >= self._thresholds.frontal else "lateral" if lateral > other else "other"
-        return Look(name, float(frontal), int(turns.argmax()), seen)
+        chest = replace(
+            chest, turns=(shown.turns + int(turns.argmax())) % 4, negative=shown.negative != ("negative" in seen)
+        )
+        return _Answer(softmax(kinds), seen, chest)
+
+
+def _most_likely_fault(kinds: Floats) -> str:
+    return KINDS[1 + int(kinds[1:].argmax())]
+
+
+def crop_for(preprocessing: Preprocessing, film: Greys, verdict: GateVerdict | None) -> Crop:
+    """The part of the film that a findings pack is shown. Without a verdict, the film is taken to be upright."""
+    chest = verdict.chest if verdict else Crop()
+    if preprocessing == "chest-square" and verdict:
+        # Such a pack learned from flipped films too. With the heart always on one side, a mirrored film scores alike.
+        return replace(chest, flipped="mirrored" in verdict.traits)
+    return replace(chest, region=Crop.within(film).region if preprocessing == "centre-square" else WHOLE_FILM)

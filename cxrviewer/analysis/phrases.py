@@ -1,11 +1,9 @@
 """The models' answers in words, the same in the window, the terminal and reports."""
 
 from cxrviewer.analysis.packs.loading import Pack
-from cxrviewer.analysis.results import Analysis, Finding
+from cxrviewer.analysis.results import Analysis, Finding, percent
 
 FORCED = "Analysed on request although declined, so the scores may mean nothing."
-DOUBTFUL_FROM = 0.5
-"""The chance of some finding from which a film without a flag is no longer called just that."""
 AP_CAVEAT = "an AP view magnifies the heart"
 
 
@@ -18,14 +16,13 @@ def summary(analysis: Analysis) -> str:
         return "Lung and heart findings flagged"
     if organs:
         return f"{organs.pop().capitalize()} finding{'s' * (len(analysis.flags) > 1)} flagged"
-    if analysis.abnormal < DOUBTFUL_FROM:
-        return "Nothing flagged"
-    organ = "lung" if analysis.triage["lung"] >= analysis.triage["heart"] else "heart"
-    return f"No flag, but a {organ} finding is possible"
+    return f"No flag; {percent(analysis.abnormal)} chance that it is abnormal"
 
 
 def no_flag_warning(pack: Pack) -> str:
-    caught = pack.card.test["abnormal_films_flagged"]
+    caught = pack.card.radiologists.get("Abnormal films", {}).get("share_flagged") or pack.card.test.get(
+        "abnormal_films_flagged"
+    )
     measured = "" if caught is None else f" In testing, {1 - caught:.0%} of abnormal films had none."
     return f"No flag does not mean normal.{measured}"
 
@@ -43,7 +40,10 @@ def ratio_text(ratio: float, ap: bool) -> str:
 
 def explanation(finding: Finding, pack: Pack) -> str:
     """What a bar means, by how this model did on its test films."""
-    sentence = f"{finding.name}: {finding.percent}, {finding.band}. Flags start at {finding.flagged_from:.0%}."
+    level = pack.card.thresholds[finding.label].flagged
+    sentence = f"{finding.name}: {finding.percent}, {finding.band}. Flags start at {level:.0%}."
+    if finding.flagged_from < level:
+        sentence += " This one is flagged below that, as the likeliest finding on a film that looks abnormal."
     figures = pack.card.test["findings"][finding.label]
     if None in (figures["sensitivity"], figures["specificity"]):
         return f"{sentence} The test films were too few to say how far to trust that."

@@ -5,35 +5,27 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from cxrviewer.analysis.gate import REASONS, Gate, Look
+from cxrviewer.analysis.cautions import notices_for, reason_to_decline, tag_says_mirrored
+from cxrviewer.analysis.gate import Gate, crop_for
 from cxrviewer.analysis.maps import heatmaps
 from cxrviewer.analysis.maps.anatomy import Anatomy, anatomy_of
-from cxrviewer.analysis.maps.geometry import Points, turn_points
+from cxrviewer.analysis.maps.geometry import Points
 from cxrviewer.analysis.maps.methods import FURTHER_METHODS
 from cxrviewer.analysis.maps.zones import zone_of
 from cxrviewer.analysis.packs.card import AnatomyCard, GateCard
 from cxrviewer.analysis.packs.loading import ModelError, Pack, find_pack
-from cxrviewer.analysis.preprocess import to_square
-from cxrviewer.analysis.probabilities import finding_probabilities, triage_probabilities
+from cxrviewer.analysis.preprocess import Crop, Greys, reduced, to_square
+from cxrviewer.analysis.probabilities import finding_probabilities, flags_of, triage_probabilities
 from cxrviewer.analysis.results import Analysis, Finding, Point
 from cxrviewer.analysis.runtimes.devices import Device
 from cxrviewer.analysis.runtimes.on_cpu import Floats
 from cxrviewer.analysis.runtimes.torch_process import INSTALL, TorchFailed, has_torch
-from cxrviewer.analysis.vocabulary import TRIAGE_CLASSES, Term, usual_labels
+from cxrviewer.analysis.vocabulary import TRIAGE_CLASSES
 from cxrviewer.imaging import Metadata
 
-ADULT_AGE = 16
 FINE_METHOD_CELLS = 32
-SMALLEST_SIDE = 128
-OTHER_MODALITIES = {
-    "CT": "a CT image",
-    "MR": "an MR image",
-    "US": "an ultrasound image",
-    "NM": "a nuclear medicine image",
-    "PT": "a PET image",
-    "MG": "a mammogram",
-}
-LATERAL_VIEWS = frozenset({"LL", "RL", "LAT", "LATERAL"})
+EDGE = 0.01
+"""A lung that ends nearer than this share to the film's edge may go on past it."""
 
 
 def supporting_packs() -> tuple[Pack[GateCard], Pack[AnatomyCard]]:
@@ -54,120 +46,96 @@ class Analyser:
 
     def analyse(self, rendering: NDArray[np.uint8], metadata: Metadata, force: bool = False) -> Analysis:
         """Analyse a film's default rendering. `force` gives findings even for an image that is declined."""
-        size = np.array(rendering.shape[::-1])
-        square = to_square(rendering, self.pack.input_size)
-        look = self._gate.look(square)
-        declined = _reason_to_decline(look, metadata, int(size.min()))
+        card, size = self.pack.card, np.array(rendering.shape[::-1])
+        film = reduced(rendering, self.pack.input_size)
+        verdict = self._gate.judge(film)
+        declined = reason_to_decline(verdict, metadata, *size.tolist())
         if declined and not force:
             return Analysis(self.pack.id, declined)
 
-        upright = look.set_right(square)
-        logits, maps, triage = self._findings(upright)
+        crop, context = crop_for(card.preprocessing, film, verdict), verdict.chest.with_context()
+        logits, maps, triage = self._findings(crop.cut(film, card.input_size))
         if not all(np.isfinite(output).all() for output in (logits, maps, triage)):
             raise ModelError(f"The model {self.pack.id} gave no number for this image.")
-        anatomy = None if declined else anatomy_of(self._anatomy(to_square(upright, self._anatomy_size))[0], upright)
-        mirrored = "mirrored" in look.traits
-        sides_known = not (mirrored or _tag_says_mirrored(look, metadata))
-        findings = self._locate_findings(logits, maps, look.turns, anatomy, size, sides_known)
-        if declined:
-            findings = [replace(finding, zone=None) for finding in findings]
+        triage = triage_probabilities(triage, card.calibration)
+        findings = self._findings_from(logits, maps, triage, crop, size)
+        anatomy = None if declined else self._outline(context.cut(film, self._anatomy_size))
+        mirrored = "mirrored" in verdict.traits
+        if not declined:
+            sides_known = not (mirrored or tag_says_mirrored(verdict, metadata))
+            peaks = context.from_film((np.array([finding.peak for finding in findings]) + 0.5) / size)
+            findings = [
+                replace(finding, zone=zone_of(peak, anatomy, sides_known, finding.term.organ == "heart"))
+                for finding, peak in zip(findings, peaks, strict=True)
+            ]
         analysis = Analysis(
             model=self.pack.id,
             declined=declined,
             findings=tuple(sorted(findings, key=lambda finding: finding.concern, reverse=True)),
-            triage=dict(zip(TRIAGE_CLASSES, triage_probabilities(triage, self.pack.card).tolist(), strict=True)),
-            turns=look.turns,
-            ap=metadata.view == "AP" or (metadata.view != "PA" and "ap" in look.traits),
-            notices=() if declined else _notices(look, metadata, anatomy, self.pack.card.findings),
+            triage=dict(zip(TRIAGE_CLASSES, triage.tolist(), strict=True)),
+            turns=crop.turns,
+            ap=metadata.view == "AP" or (metadata.view != "PA" and "ap" in verdict.traits),
+            notices=() if declined else notices_for(verdict, metadata, anatomy, card.findings),
         )
         # The anatomy model knows only hearts on the usual side.
-        if anatomy is None or mirrored or (ratio := anatomy.ratio()) is None:
-            return analysis
-
-        def on_film(points: Points) -> tuple[Point, ...]:
-            return tuple(map(tuple, (turn_points(points, look.turns) * size).round(1).tolist()))
-
-        organs = tuple(on_film(outline[::2]) for outline in (anatomy.right_lung, anatomy.left_lung, anatomy.heart))
-        return replace(analysis, ctr=ratio, ctr_points=on_film(anatomy.widths()), organs=organs)
+        return analysis if anatomy is None or mirrored else _with_ratio(analysis, anatomy, context, size)
 
     def explain(self, rendering: NDArray[np.uint8], finding: Finding, method: str) -> Finding:
         """The finding with the map of one of FURTHER_METHODS in place of its own. It needs torch, and takes seconds."""
         if not has_torch():
             raise ModelError(f"{method} needs torch. {INSTALL}")
-        square = to_square(rendering, self.pack.input_size)
-        look, index = self._gate.look(square), self.pack.card.labels.index(finding.label)
-        request = self._findings.key, self.device.gpu or "cpu", look.set_right(square), index, FURTHER_METHODS[method]
+        card, film = self.pack.card, reduced(rendering, self.pack.input_size)
+        crop = crop_for(card.preprocessing, film, self._gate.judge(film))
+        request = crop.cut(film, card.input_size), card.labels.index(finding.label), FURTHER_METHODS[method]
         try:
-            heat = self.device.torch.call("explain", *request)
+            heat = self.device.torch.call("explain", self._findings.key, self.device.gpu or "cpu", *request)
         except TorchFailed as error:
             raise ModelError(f"{method} could not be computed: {error}.") from error
         evidence = heatmaps.evidence_of(to_square(255 * heat, FINE_METHOD_CELLS))
-        return replace(finding, evidence=np.rot90(evidence, look.turns).copy())
+        return replace(finding, evidence=crop.as_on_film(evidence))
 
-    def _locate_findings(
-        self, logits: Floats, maps: Floats, turns: int, anatomy: Anatomy | None, size: Points, sides_known: bool
-    ) -> list[Finding]:
+    def _outline(self, square: Greys) -> Anatomy | None:
+        return anatomy_of(self._anatomy(square)[0], square)
+
+    def _findings_from(self, logits: Floats, maps: Floats, triage: Floats, crop: Crop, size: Points) -> list[Finding]:
         card = self.pack.card
-        probabilities = finding_probabilities(logits, card).tolist()
+        probabilities = finding_probabilities(logits, card.labels, card.calibration)
+        flags = flags_of(probabilities, triage, card.flag_levels, card.abnormal_from)
         findings = []
-        for term, probability, evidence in zip(card.findings, probabilities, heatmaps.evidence_of(maps), strict=True):
+        for term, probability, flagged, evidence in zip(
+            card.findings, probabilities.tolist(), flags, heatmaps.evidence_of(maps), strict=True
+        ):
             peak, corners = heatmaps.locate(evidence)
-            zone = zone_of(peak, anatomy, sides_known, term.organ == "heart")
-            peak_x, peak_y = (turn_points(peak, turns) * size).astype(int).tolist()
-            first, last = np.sort(turn_points(corners, turns) * size, axis=0)
-            (left, top), (right, bottom) = first.astype(int).tolist(), np.minimum(last + 1, size).astype(int).tolist()
+            peak_x, peak_y = (crop.to_film(peak) * size).clip(0, size - 1).astype(int).tolist()
+            first, last = (np.sort(crop.to_film(corners), axis=0) * size).clip(0, size - 1).astype(int)
+            (left, top), (width, height) = first.tolist(), (last + 1 - first).tolist()
+            levels = card.thresholds[term.label]
+            flagged_from = min(levels.flagged, probability) if flagged else levels.flagged
             findings.append(
                 Finding(
                     term=term,
                     probability=probability,
-                    possible_from=card.thresholds[term.label].possible,
-                    flagged_from=card.thresholds[term.label].flagged,
+                    possible_from=min(levels.possible, flagged_from),
+                    flagged_from=flagged_from,
                     peak=(peak_x, peak_y),
-                    box=(left, top, right - left, bottom - top),
-                    zone=zone,
-                    evidence=np.rot90(evidence, turns).copy(),
+                    box=(left, top, width, height),
+                    zone=None,
+                    evidence=crop.as_on_film(evidence),
+                    region=crop.region,
                 )
             )
         return findings
 
 
-def _tag_says_mirrored(look: Look, metadata: Metadata) -> bool:
-    """Whether Patient Orientation puts the patient's right on the right of the upright image."""
-    if metadata.orientation is None:
-        return False
-    return metadata.orientation[look.turns % 2].startswith("R" if look.turns in (0, 3) else "L")
+def _with_ratio(analysis: Analysis, anatomy: Anatomy, crop: Crop, size: Points) -> Analysis:
+    """The analysis with the cardiothoracic ratio and its outlines, where they can be trusted."""
+    widths = crop.to_film(anatomy.widths())
+    if (ratio := anatomy.ratio()) is None or widths.min() < EDGE or widths.max() > 1 - EDGE:
+        return analysis
 
+    def in_pixels(points: Points) -> tuple[Point, ...]:
+        return tuple(map(tuple, (points.clip(0, 1) * size).round(1).tolist()))
 
-def _reason_to_decline(look: Look, metadata: Metadata, shorter_side: int) -> str | None:
-    if metadata.modality in OTHER_MODALITIES:
-        return f"The file says that this is {OTHER_MODALITIES[metadata.modality]}, not a chest radiograph."
-    if shorter_side < SMALLEST_SIDE:
-        return f"The image is under {SMALLEST_SIDE} pixels across: too small to read."
-    return REASONS.get(look.kind)
-
-
-def _notices(look: Look, metadata: Metadata, anatomy: Anatomy | None, terms: list[Term]) -> tuple[str, ...]:
-    age = metadata.age_years
-    notices = {
-        f"This model looks only for: {', '.join(term.name for term in terms)}.": not {term.label for term in terms}
-        >= set(usual_labels()),
-        "The film is rotated. It was analysed upright.": look.turns != 0,
-        "The film is a negative. It was analysed as a positive.": "negative" in look.traits,
-        "The film looks mirrored, or shows dextrocardia. It was analysed as it is: check the side marker.": (
-            "mirrored" in look.traits
-        ),
-        "The file's orientation tag and the side of the heart disagree: check the side marker.": (
-            _tag_says_mirrored(look, metadata) and "mirrored" not in look.traits
-        ),
-        "The lungs could not be outlined. One may be opaque or off the film, and the scores less sure.": (
-            "mirrored" not in look.traits and not (anatomy and anatomy.lungs_are_plausible())
-        ),
-        "This is a child's film. The models learned almost wholly from adults.": age is not None and age < ADULT_AGE,
-        "This may be a child's film. The models learned almost wholly from adults.": (
-            age is None and "child" in look.traits
-        ),
-        "The file calls this a lateral view, but it looks frontal and was analysed as such.": (
-            metadata.view in LATERAL_VIEWS
-        ),
-    }
-    return tuple(text for text, applies in notices.items() if applies)
+    outlines = anatomy.right_lung, anatomy.left_lung, anatomy.heart
+    organs = tuple(in_pixels(crop.to_film(outline[::2])) for outline in outlines)
+    return replace(analysis, ctr=ratio, ctr_points=in_pixels(widths), organs=organs)

@@ -9,11 +9,17 @@ import numpy as np
 
 from cxrviewer.analysis.maps.heatmaps import Evidence
 from cxrviewer.analysis.maps.zones import Zone
+from cxrviewer.analysis.preprocess import WHOLE_FILM, Region
 from cxrviewer.analysis.vocabulary import Term
 
 Band = Literal["unlikely", "possible", "flagged"]
 BANDS: tuple[Band, ...] = ("unlikely", "possible", "flagged")
 Point = tuple[float, float]
+
+
+def percent(chance: float) -> str:
+    """Never 0 or 100: the model is not that sure."""
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +28,13 @@ class Finding:
     probability: float
     possible_from: float
     flagged_from: float
+    """On this film: it is lowered for the likeliest finding of an abnormal film that would have no flag."""
     peak: tuple[int, int]
     box: tuple[int, int, int, int]
     zone: Zone | None
     evidence: Evidence
+    region: Region = WHOLE_FILM
+    """The part of the film that `evidence` covers."""
 
     @property
     def label(self) -> str:
@@ -41,9 +50,7 @@ class Finding:
 
     @property
     def percent(self) -> str:
-        """Never 0 or 100: the model is not that sure."""
-        value = 100 * self.probability
-        return "<1%" if value < 1 else ">99%" if value > 99 else f"{value:.0f}%"
+        return percent(self.probability)
 
     @property
     def concern(self) -> tuple[int, float]:

@@ -13,11 +13,11 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from cxrviewer.analysis.packs.loading import find_pack
 from cxrviewer.analysis.preprocess import to_square
 from cxrviewer.analysis.probabilities import finding_probabilities, triage_probabilities
-from trainer import metrics
-from trainer.answers import predictor
 from trainer.data import nih, read_data
 from trainer.data.films import NO_FINDING, labels_of, limited
-from trainer.data.rows import Table
+from trainer.data.rows import LabelTable
+from trainer.evaluation import metrics
+from trainer.evaluation.answers import predictor
 from trainer.recipe import Reading
 
 ALTERED_FILMS = 300
@@ -31,7 +31,7 @@ def answers(pack, films, change=lambda picture: picture):
 
 def drains(pack, folder, films):
     """No film is labelled for drains. One taken just after a film with a pneumothorax will often show one."""
-    rows = Table(max(folder.glob(nih.TABLES)), "path", "findings")
+    rows = LabelTable(max(folder.glob(nih.TABLES)), "path", "findings")
     positive = {tuple(map(int, row["path"][:12].split("_"))) for row in rows if "Pneumothorax" in row["findings"]}
     groups = {}
     for film in films:

@@ -18,14 +18,14 @@ from PIL import Image
 from torchvision import transforms
 
 from tests.trainer.made_up_sets import NIH_COLUMNS, save_table
-from trainer.checkpoint import Checkpoint
 from trainer.data import read_data
 from trainer.data.films import labels_of
 from trainer.data.label_names import NIH_FINDINGS
-from trainer.fit import Job
-from trainer.hardware import claim_hardware
-from trainer.loop import Run
 from trainer.recipe import Reading, load_recipe
+from trainer.training.checkpoint import Checkpoint
+from trainer.training.fit import Job
+from trainer.training.hardware import claim_hardware
+from trainer.training.loop import Run
 
 # Each recipe with its timed steps. Both loops use its backbone, size and batch, with nothing frozen.
 RECIPES = {"mobilenet": 8, "densenet-focal": 4}

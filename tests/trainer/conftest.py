@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tests.trainer.made_up_sets import TINY, make_nih
-from trainer.cli import main
-from trainer.fit import Job, fit
+from trainer.command_line import main
 from trainer.recipe import load_recipe
+from trainer.training.fit import Job, fit
 
 
 @pytest.fixture

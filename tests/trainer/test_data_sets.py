@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cxrviewer.errors import UserError
 from tests.trainer.made_up_sets import make_chexpert, make_vindr
 from trainer.data import kind_of, read_data
-from trainer.data.films import Film, deal
-from trainer.errors import TrainingError
+from trainer.data.films import LabelledFilm, split_by_patient
 from trainer.recipe import Reading
 
 
@@ -40,7 +40,7 @@ def test_nih_as_published(nih):
 def test_a_patient_in_two_splits_stops_the_run(nih):
     with (nih / "test_list.txt").open("a") as names:
         names.write("\n00000007_000.png")
-    with pytest.raises(TrainingError, match=r"both train and test: 7$"):
+    with pytest.raises(UserError, match=r"both train and test: 7$"):
         sizes(nih)
 
 
@@ -79,15 +79,15 @@ def test_merging_masks_what_a_source_lacks_and_keeps_each_ones_splits(tmp_path):
 
 
 def test_a_folder_with_no_data_set_is_named(tmp_path):
-    with pytest.raises(TrainingError, match="holds no label file"):
+    with pytest.raises(UserError, match="holds no label file"):
         sizes(tmp_path)
 
 
 @given(st.lists(st.integers(0, 60), min_size=3).filter(lambda patients: len(set(patients)) >= 3), st.randoms())
 def test_dealing_keeps_patients_whole_fills_every_split_and_ignores_order(patients, random):
-    films = [Film(Path(str(number)), str(patient), {}) for number, patient in enumerate(patients)]
-    dealt = [{film.patient for film in split} for split in deal(films, (70, 15, 15)).values()]
-    assert all(dealt) and sum(map(len, dealt)) == len(set(patients))
+    films = [LabelledFilm(Path(str(number)), str(patient), {}) for number, patient in enumerate(patients)]
+    divided = [{film.patient for film in split} for split in split_by_patient(films, (70, 15, 15)).values()]
+    assert all(divided) and sum(map(len, divided)) == len(set(patients))
     random.shuffle(films)
-    assert [{film.patient for film in split} for split in deal(films, (70, 15, 15)).values()] == dealt
-    assert not dealt[0] & {film.patient for film in deal(films, (80, 10, 10))["test"]}
+    assert [{film.patient for film in split} for split in split_by_patient(films, (70, 15, 15)).values()] == divided
+    assert not divided[0] & {film.patient for film in split_by_patient(films, (80, 10, 10))["test"]}

@@ -50,7 +50,7 @@ def test_a_tables_figures_are_scikit_learns_and_need_no_images(nih, predictions,
 def test_a_pack_is_reported_beside_a_second_model(learned, predictions, tmp_path, train):
     pack, nih = learned
     assert train("evaluate", pack.folder, "--data", nih, "--out", tmp_path, "--against", predictions[0])[0] == 0
-    assert float(table(tmp_path)["Mass"]["auc"]) == pack.card["test"]["findings"]["Mass"]["auc"]
+    assert float(table(tmp_path)["Mass"]["auc"]) == pack.card.test["findings"]["Mass"]["auc"]
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("data:image/png") == 3 and {path.stem for path in tmp_path.glob("*.png")} == {
         "roc",
@@ -107,13 +107,13 @@ def test_calibrating_fits_local_rates_and_says_where_positives_are_too_few(learn
     status, said = train("calibrate", pack.folder, "--data", clinic, "--out", tmp_path / "local")
     assert status == 0 and "Cardiomegaly has too few positives" in said and "Mass has too few" not in said
     local = open_pack(tmp_path / "local")
-    before, after = (each.card["calibration"]["findings"] for each in (pack, local))
+    before, after = (each.card.calibration.findings for each in (pack, local))
     assert after["Cardiomegaly"] == before["Cardiomegaly"] and after["Mass"] != before["Mass"]
     assert local.read(WEIGHTS) == pack.read(WEIGHTS) and local.id != pack.id
 
     # From now on only the films that did not calibrate it may measure it.
     train("evaluate", local.folder, "--data", clinic, "--out", tmp_path)
-    assert int(table(tmp_path)["Mass"]["films"]) == 90 - local.card["calibration"]["films"] == 27
+    assert int(table(tmp_path)["Mass"]["films"]) == 90 - local.card.calibration.films == 27
     assert "already holds a pack" in train("calibrate", pack.folder, "--data", clinic, "--out", pack.folder)[1]
     status, said = train("calibrate", pack.folder, "--data", clinic, "--out", tmp_path / "few", "--limit", 12)
     assert status == 1 and "Too few positives" in said and not (tmp_path / "few").exists()

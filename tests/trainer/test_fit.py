@@ -4,15 +4,19 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from cxrviewer.analysis.maps import heatmaps
 from cxrviewer.analysis.maps.methods import FURTHER_METHODS
 from cxrviewer.analysis.networks.definitions import load_network
-from cxrviewer.analysis.packs.loading import GRAPH, open_pack
+from cxrviewer.analysis.packs.loading import GRAPH, find_pack, open_pack
 from cxrviewer.analysis.pipeline import Analyser
+from cxrviewer.analysis.probabilities import finding_probabilities
+from cxrviewer.errors import UserError
 from cxrviewer.imaging import Metadata
 from tests.trainer.made_up_sets import TINY, film, make_chexpert, make_clinic, make_vindr, save_picture
-from trainer.errors import TrainingError
-from trainer.fit import Job, fit
+from trainer.data.squares import Squares
+from trainer.evaluation.answers import predictor
 from trainer.recipe import load_recipe
+from trainer.training.fit import Job, fit
 
 SMALL = {"pretrained": False, "input_size": 64, "batch_size": 8}
 STAND_INS = {
@@ -31,20 +35,20 @@ def analysed(pack, pixels):
 def test_a_run_learns_and_exports_a_pack_that_the_viewer_opens(learned):
     pack, nih = learned
     pack = open_pack(pack.folder)
-    assert pack.card["test"]["findings"]["Mass"]["auc"] > 0.9
+    assert pack.card.test["findings"]["Mass"]["auc"] > 0.9
     sick, well = (analysed(pack, film(500, mass)).finding("Mass") for mass in (True, False))
     assert sick.probability > well.probability
     assert b"site-packages" not in pack.read(GRAPH)
     recipe = load_recipe("fast", TINY)
-    with pytest.raises(TrainingError, match="--resume"):
+    with pytest.raises(UserError, match="--resume"):
         fit(Job(recipe, [nih]), pack.folder)
-    with pytest.raises(TrainingError, match=r"another .*phases"):
+    with pytest.raises(UserError, match=r"another .*phases"):
         fit(Job(recipe, [nih]), pack.folder, resume=True)
 
 
 def test_a_finding_that_training_never_showed_is_left_out_and_the_viewer_says_so(learned, chest):
     pack, _ = learned
-    assert pack.card["labels"] == ["Cardiomegaly", "Mass"]
+    assert pack.card.labels == ["Cardiomegaly", "Mass"]
     assert "This model looks only for: Cardiomegaly, Mass." in analysed(pack, chest).notices
 
 
@@ -54,8 +58,8 @@ def test_each_papers_recipe_runs_and_gives_heatmaps(name, nih, tmp_path, train):
     status, said = train("fit", name, *options, backbone=STAND_INS[name], **SMALL)
     assert status == 0, said
     pack = open_pack(tmp_path / "run")
-    assert [epoch["phase"] for epoch in pack.card["training"]["history"]] == [1, 2, 3][: len(load_recipe(name).phases)]
-    assert {path.name for path in pack.folder.iterdir()} == {"card.json", "checkpoint.pt", *pack.card["checksums"]}
+    assert [epoch["phase"] for epoch in pack.card.training.history] == [1, 2, 3][: len(load_recipe(name).phases)]
+    assert {path.name for path in pack.folder.iterdir()} == {"card.json", "checkpoint.pt", *pack.card.checksums}
     finding = analysed(pack, film(1, True)).finding("Mass")
     assert 0 < finding.probability < 1 and finding.evidence.shape == (2, 2)
     from cxrviewer.analysis.runtimes.on_torch import explain
@@ -71,7 +75,7 @@ def test_the_two_step_method_runs_on_chexpert_and_vindr_merged(tmp_path, train):
     status, said = train("fit", "two-step-swin", *options, backbone="test_vit", **SMALL)
     assert status == 0 and "lack positives or negatives of Cardiomegaly" in said
     pack = open_pack(tmp_path / "run")
-    assert pack.card["labels"] == ["Aortic_Enlargement", "Effusion"] and pack.card["architecture"]["organs"] == [2, 1]
+    assert pack.card.labels == ["Aortic_Enlargement", "Effusion"] and pack.card.architecture["organs"] == [2, 1]
     assert analysed(pack, film(1, True)).finding("Aortic_Enlargement").name == "Aortic enlargement"
 
 
@@ -83,15 +87,42 @@ def test_a_pack_is_tuned_to_local_films_and_keeps_what_they_cannot_teach(learned
     status, said = train("fit", "fine-tune", *options, "--from", pack.folder, **{"reading.split": [40, 45, 15]})
     assert status == 0 and "Cardiomegaly has too few positives" in said
     tuned = open_pack(tmp_path / "run")
-    assert tuned.card["test"]["findings"]["Mass"]["auc"] > 0.9
-    assert tuned.card["thresholds"]["Cardiomegaly"] == pack.card["thresholds"]["Cardiomegaly"]
+    assert tuned.card.test["findings"]["Mass"]["auc"] > 0.9
+    assert tuned.card.thresholds["Cardiomegaly"] == pack.card.thresholds["Cardiomegaly"]
     before, after = (load_network(each).head.weight for each in (pack, tuned))
     assert 0 < (before - after).abs().max() < 0.01
 
 
-def test_an_ensemble_gives_the_mean_of_its_packs(learned, tmp_path, train):
-    from trainer.answers import predictor
+def test_a_student_learns_from_its_teacher_what_the_labels_hide(learned, nih, tmp_path, train):
+    table = nih / "Data_Entry_2017_v2020.csv"
+    rows = table.read_text().splitlines()
+    # In training, the labels call just one film a mass.
+    table.write_text("\n".join([*rows[:3], *(row.replace("Mass", "No Finding") for row in rows[3:65]), *rows[65:]]))
+    (nih / "BBox_List_2017.csv").unlink()
+    options = "fit", "fast", "--data", nih, "--epochs", 14, "--teacher", learned[0].folder
+    settings = TINY | {"learning_rate": 8e-3, "teacher_share": 1, "normal_share": 1}
+    assert "must have this run's findings" in train(*options, "--out", tmp_path / "no", **settings, labels=["Mass"])[1]
+    assert train(*options, "--out", tmp_path / "run", **settings)[0] == 0
+    card = open_pack(tmp_path / "run").card
+    assert card.test["findings"]["Mass"]["auc"] > 0.9 and card.training.teachers == [learned[0].id]
 
+
+def test_training_cuts_the_chest_as_the_viewer_does_and_boxes_follow(chest, tmp_path):
+    picture = np.rot90(np.pad(chest, ((30, 200), (250, 60))))
+    save_picture(tmp_path / "film.png", picture)
+    squares = Squares([tmp_path / "film.png"], 256, tmp_path / "cache", "chest-square").filled()
+    pack = find_pack("fast")
+    finding = analysed(pack, picture).findings[0]
+    logits, maps, _ = predictor(pack)(squares[:])
+    column = pack.card.labels.index(finding.label)
+    chances = finding_probabilities(logits[0], pack.card.labels, pack.card.calibration)
+    assert chances[column] == pytest.approx(finding.probability, abs=0.02)
+    ((first, last),) = squares.corners(0, [np.array(finding.box) / (picture.shape[::-1] * 2)])
+    peak, _ = heatmaps.locate(heatmaps.evidence_of(maps[0, column]))
+    assert (first <= peak).all() and (peak <= last).all()
+
+
+def test_an_ensemble_gives_the_mean_of_its_packs(learned, tmp_path, train):
     first, nih = learned
     second = fit(Job(load_recipe("fast", TINY | {"backbone": "test_resnet", "epochs": 1}), [nih]), tmp_path / "second")
     assert train("ensemble", first.folder, second.folder, "--data", nih, "--out", tmp_path / "both")[0] == 0
@@ -117,7 +148,7 @@ def test_the_gate_and_anatomy_recipes_run(nih, tmp_path):
     (tmp_path / "ctr.csv").write_text("image,ctr\n3.png,0.5\n1.png,\n")
     for name, figure in {"gate": "laterals_declined", "anatomy": "films_given_a_ratio"}.items():
         pack = fit(Job(load_recipe(name, TINY | {"epochs": 1}), [tmp_path], limit=48), tmp_path / name)
-        assert pack.task == name and pack.card["test"][figure]["of"] == 1
+        assert pack.task == name and pack.card.test[figure]["of"] == 1
 
 
 def test_missing_and_unreadable_images_are_listed_before_training(nih, tmp_path, train):

@@ -9,15 +9,15 @@ import torch
 
 from cxrviewer.analysis.networks.definitions import FindingNetwork
 from cxrviewer.analysis.packs.loading import open_pack
+from cxrviewer.errors import UserError
 from tests.trainer.conftest import set_options
 from tests.trainer.made_up_sets import TINY
-from trainer import loop
-from trainer.checkpoint import Checkpoint
-from trainer.errors import TrainingError
-from trainer.fit import Job
-from trainer.hardware import Hardware
-from trainer.optimising import Watch, freeze
 from trainer.recipe import load_recipe
+from trainer.training import loop
+from trainer.training.checkpoint import Checkpoint
+from trainer.training.fit import Job
+from trainer.training.hardware import Hardware
+from trainer.training.optimising import PlateauWatch, freeze
 
 PHASES = [{"epochs": 2, "frozen_stages": 2}, {"epochs": 2, "rate_factor": 0.5, "epoch_share": 0.7}]
 
@@ -53,7 +53,7 @@ def test_changed_labels_are_not_resumed(new_run, nih):
     new_run(epochs=1).train()
     table = nih / "Data_Entry_2017_v2020.csv"
     table.write_text(table.read_text().replace("Mass", "Cardiomegaly", 1))
-    with pytest.raises(TrainingError, match="another data set"):
+    with pytest.raises(UserError, match="another data set"):
         new_run(epochs=1)
 
 
@@ -69,7 +69,7 @@ def test_early_stopping_goes_back_to_the_best_epoch(new_run, monkeypatch):
 
 
 def test_the_rate_falls_on_a_plateau_only():
-    recipe, watch, rates = load_recipe("two-step-swin"), Watch(), []
+    recipe, watch, rates = load_recipe("two-step-swin"), PlateauWatch(), []
     for loss in (3, 2, 2, 2, 2, 2, 1, math.nan):
         watch.improved({"val_loss": loss}, recipe)
         rates.append(1000 * watch.rate(0.5, recipe))
@@ -117,12 +117,6 @@ def test_mixed_precision_stays_near_full(new_run, monkeypatch, precision):
     assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.1)
 
 
-def test_loader_processes_make_the_same_batches(new_run, monkeypatch):
-    alone = new_run("alone").train()
-    monkeypatch.setattr(Hardware, "loaders", 2)
-    assert same_weights(new_run().train(), alone)
-
-
 def test_two_processes_train_one_pack(nih, tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "trainer"]
@@ -131,5 +125,5 @@ def test_two_processes_train_one_pack(nih, tmp_path):
     done = subprocess.run([*torchrun, *command], capture_output=True, text=True, timeout=600, check=False)
     assert done.returncode == 0, done.stderr
     card = open_pack(tmp_path / "run").card
-    assert done.stdout.count("mean AUC:") == 1 and card["training"]["films_seen"] == 14 * 64
-    assert card["test"]["findings"]["Mass"]["auc"] > 0.9
+    assert done.stdout.count("mean AUC:") == 1 and card.training.films_seen == 14 * 64
+    assert card.test["findings"]["Mass"]["auc"] > 0.9

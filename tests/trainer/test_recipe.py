@@ -3,7 +3,7 @@ import timm
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trainer.errors import TrainingError
+from cxrviewer.errors import UserError
 from trainer.recipe import built_in_recipes, load_recipe
 
 
@@ -29,7 +29,7 @@ def test_every_recipe_is_listed_and_names_weights_that_timm_knows(train):
 )
 def test_a_wrong_recipe_is_named(tmp_path, line, cause):
     (tmp_path / "mine.toml").write_text(f'extends = "fast"\n{line}')
-    with pytest.raises(TrainingError, match=cause):
+    with pytest.raises(UserError, match=cause):
         load_recipe(str(tmp_path / "mine.toml"))
 
 
@@ -41,7 +41,7 @@ def test_a_recipe_extends_another_and_yields_to_the_data_and_then_the_user(tmp_p
     assert (recipe.augmentation.rotation, recipe.augmentation.look) == (5, 0)
     assert load_recipe(str(mine), {}, "nih").focal_alpha == 0.173
     mine.write_text('extends = "mine.toml"')
-    with pytest.raises(TrainingError, match="extends itself"):
+    with pytest.raises(UserError, match="extends itself"):
         load_recipe(str(mine))
 
 

@@ -10,10 +10,15 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 from torchvision.ops import sigmoid_focal_loss
 
-from trainer import augment, calibration, metrics, sampling
-from trainer.data.films import Film
-from trainer.losses import box_loss, finding_loss
+from cxrviewer.analysis.probabilities import flags_of
+from trainer.data.films import LabelledFilm
+from trainer.data.triage import triage_targets
+from trainer.evaluation import calibration, metrics
 from trainer.recipe import Augmentation, load_recipe
+from trainer.tasks import augment, sampling, scenes
+from trainer.tasks.lesions import paint_lesions
+from trainer.tasks.losses import box_loss, finding_loss
+from trainer.tasks.spoiling import Spoiled
 
 SEEDS = st.integers(0, 10_000).map(np.random.default_rng)
 
@@ -49,13 +54,66 @@ def test_calibration_on_an_enriched_sample_is_right_for_the_population(random):
 
 
 @given(SEEDS)
-def test_thresholds_are_ordered_sensitive_and_flag_few_normal_films(random):
+def test_thresholds_are_ordered_and_keep_normal_films_quiet(random):
     chances = expit(random.normal(-3.5, 1.5, (4000, 14)))
-    labels = random.random(chances.shape) < chances
-    thresholds = calibration.fit_thresholds(chances, labels, ~labels.any(1), labels.mean(0))
-    possible, flagged = (np.array([each[band] for each in thresholds]) for band in ("possible", "flagged"))
-    assert (possible <= flagged).all() and (((chances >= possible) & labels).sum(0) >= 0.88 * labels.sum(0)).all()
-    assert (chances >= flagged).any(1)[~labels.any(1)].mean() == pytest.approx(0.18, abs=0.005)
+    labels, abnormal = random.random(chances.shape) < chances, random.random(4000)
+    normal = ~labels.any(1)
+    thresholds = calibration.fit_thresholds(chances, labels, normal, labels.mean(0), 0.06)
+    possible, flagged = np.array([(each.possible, each.flagged) for each in thresholds]).T
+    assert (possible <= flagged).all() and (chances >= possible).sum(1)[normal].mean() == pytest.approx(0.8, abs=0.01)
+    by_findings = (chances >= flagged).any(1)
+    assert by_findings[normal].mean() == pytest.approx(0.06, abs=0.005)
+    level = calibration.fit_abnormal_level(abnormal[normal], by_findings[normal], 0.09)
+    flags = flags_of(chances, 1 - abnormal[:, None], flagged, level)
+    assert flags.any(1)[normal].mean() == pytest.approx(0.09, abs=0.005) and flags.any(1)[abnormal >= level].all()
+    assert (flags.sum(1)[~by_findings] <= 1).all()
+
+
+@given(st.integers(0, 10_000))
+def test_a_painted_lesion_is_in_its_box_and_on_chosen_films_only(seed):
+    torch.manual_seed(seed)
+    films, labels, triage = torch.full((4, 1, 96, 96), 60.0), torch.zeros(4, 3), torch.eye(3)[[0] * 4]
+    boxes, chosen = torch.zeros(4, 3, 2, 4), torch.tensor([True, False, True, False])
+    paint_lesions(films, chosen, 0.8, ["Nodule", "Mass", "Lung_Opacity"], labels, triage, boxes)
+    assert (films[~chosen] == 60).all() and torch.equal(labels.nansum(1), chosen.float())
+    assert torch.equal(triage[:, 1], chosen.float())
+    for film, box in zip(films[chosen, 0] - 60, 96 * boxes[chosen].sum((1, 2)), strict=True):
+        centre = torch.stack([film.sum(axis) @ (torch.arange(96) + 0.5) for axis in (0, 1)]) / film.sum()
+        assert ((box[:2] <= centre) & (centre <= box[:2] + box[2:])).all()
+
+
+def test_a_first_pneumothorax_and_one_that_has_gone_count_most():
+    def film(now, before, ever):
+        return LabelledFilm(Path(), "", {"P": now}, before={"P": before}, ever_before=frozenset("P" * ever))
+
+    films = [film(True, False, False), film(False, True, True), film(True, True, True), film(False, False, True)]
+    assert sampling.label_weights(films, ["P", "Q"], {"P": 4}).T.tolist() == [[4, 4, 0.5, 1], [1, 1, 1, 1]]
+
+
+def test_beside_radiologists_classes_a_report_never_makes_a_film_normal():
+    classed = [LabelledFilm(Path(), "", {}, radiologists_class=name) for name in ("normal", "other abnormal")] * 20
+    reported = [LabelledFilm(Path(), "", {name: True}) for name in ("No_Finding", "Cardiomegaly")]
+    assert triage_targets(reported).tolist() == [[1, 0, 0], [0, 0, 1]]
+    assert triage_targets(classed + reported)[-4:].tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 0], [0, 0, 0]]
+    assert triage_targets(classed + reported, teaching=True)[-2:].tolist() == [[0, 0, 0], [0, 0, 0.5]]
+
+
+@given(st.integers(0, 10_000))
+@settings(max_examples=10)
+def test_the_gates_target_is_where_the_chest_was_pasted(seed):
+    torch.manual_seed(seed)
+    lungs = [torch.full((8, 1, 1, 1), edge) for edge in (-0.5, 0.7, -0.7, 0.5)]
+    (x, y, _), (across, down) = scenes.chest_square(lungs), augment.pixel_places(64)
+    films = 255.0 * (((across - x) ** 2 + (down - y) ** 2) < 0.3**2)
+    spoiled = Spoiled(films, [torch.full_like(x, edge) for edge in (-1, 1, -1, 1)], torch.zeros(8), torch.zeros(8, 2))
+    shown, place = scenes.compose(spoiled, lungs, films, films, x < -9, 64, Augmentation(look=0))
+    at_centre, beside = (
+        torch.nn.functional.grid_sample(
+            shown, (place[:, :2] + step * place[:, 2:].exp())[:, None, None], align_corners=False
+        )
+        for step in (0, -0.4)
+    )
+    assert (at_centre > beside + 40).all()
 
 
 @given(st.integers(0, 10_000))
@@ -63,7 +121,7 @@ def test_a_box_follows_its_film_through_augmentation(seed):
     torch.manual_seed(seed)
     film = torch.zeros(1, 1, 64, 64)
     film[..., 36:48, 16:28] = 30
-    poses, box = augment.random_poses(1, Augmentation()), torch.tensor([[[16, 36, 12, 12]]]) / 64
+    poses, box = augment.random_poses(1, Augmentation()), torch.tensor([[[[16, 36, 12, 12], [0, 0, 0, 0]]]]) / 64
     heat = torch.nn.functional.grid_sample(film, augment.sampling_grid(poses, 16), align_corners=False)
     assert box_loss(heat, box, poses) < 1 < box_loss(heat.flip(-1), box, poses)
     assert torch.linalg.det(poses[0, :, :2]) > 0
@@ -101,7 +159,7 @@ def test_the_losses_are_the_papers(random):
 def test_rebalancing_evens_out_age_sex_and_view(random):
     ages, female, pa = random.triangular(20, 50, 80, 900), random.random(900) < 0.35, random.random(900) < 0.65
     films = [
-        Film(Path(), "", {}, (), age, "MF"[int(f)], ("AP", "PA")[int(p)])
+        LabelledFilm(Path(), "", {}, (), age, "MF"[int(f)], ("AP", "PA")[int(p)])
         for age, f, p in zip(ages, female, pa, strict=True)
     ]
     chances = sampling.balancing_chances(films, ["age", "sex", "view", "findings"])

@@ -1,9 +1,9 @@
 import pytest
 
+from cxrviewer.errors import UserError
 from tests.made_up import save_film
 from trainer.data import read_data
 from trainer.data.label_names import NIH_FINDINGS
-from trainer.errors import TrainingError
 from trainer.recipe import Reading
 
 HEADER = ",".join(["path", "patient", *NIH_FINDINGS])
@@ -54,7 +54,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(read, text):
     ],
 )
 def test_what_is_ambiguous_is_named(read, old, new, cause):
-    with pytest.raises(TrainingError, match=cause):
+    with pytest.raises(UserError, match=cause):
         read(CLEAN.replace(old, new))
 
 
@@ -63,7 +63,7 @@ def test_a_split_column_is_followed_but_may_not_part_a_patient(read):
         return "\n".join(f"{line},{split}" for line, split in zip(CLEAN.split(), ["Split", *splits], strict=True))
 
     assert len(read(with_splits(*["train"] * 4, "val", "val", "Test", "test"))["train"]) == 4
-    with pytest.raises(TrainingError, match="both train and val: p2"):
+    with pytest.raises(UserError, match="both train and val: p2"):
         read(with_splits(*["train"] * 5, "val", "test", "test"))
 
 
@@ -75,14 +75,14 @@ def test_blank_cells_and_absent_columns_are_masked(read, capsys):
     found = labels(read("path,patient,Mass,Efusion\n0.png,a,1,0\n1.png,b,,1\n2.png,c,0,0"))
     assert found == {"0": {"Mass": True, "No_Finding": False}, "1": {}, "2": {"Mass": False}}
     assert "not used: efusion" in capsys.readouterr().err
-    with pytest.raises(TrainingError, match="Mass has blanks and no 0"):
+    with pytest.raises(UserError, match="Mass has blanks and no 0"):
         read("path,patient,Mass\n0.png,a,1\n1.png,b,\n2.png,c,")
 
 
 def test_findings_may_be_listed_in_one_column(read):
     found = labels(read("File;Patient ID;Labels\n0.png;a;mass|Pleural effusion\n1.png;b;No finding\n2.png;c;Mass"))
     assert found["1"] == {"Effusion": False, "Mass": False, "No_Finding": True} and found["0"]["Effusion"]
-    with pytest.raises(TrainingError, match=r"line 2: findings must be .* not 'Tumour'"):
+    with pytest.raises(UserError, match=r"line 2: findings must be .* not 'Tumour'"):
         read("path,patient,findings\n0.png,a,Tumour")
 
 
@@ -93,5 +93,5 @@ def test_dicom_files_name_their_own_patients(read, tmp_path):
     assert sorted((a.patient, b.patient, a.sex) for a, b in splits.values()) == [
         (f"h{n}", f"h{n}", "M") for n in range(3)
     ]
-    with pytest.raises(TrainingError, match="line 2: splits are by patient"):
+    with pytest.raises(UserError, match="line 2: splits are by patient"):
         read("path,Mass\n0.png,1")

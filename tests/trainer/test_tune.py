@@ -3,8 +3,8 @@ import csv
 import pytest
 
 from tests.trainer.made_up_sets import TINY
-from trainer import loop, tune
 from trainer.recipe import load_recipe
+from trainer.training import loop, tune
 
 
 def trials(folder):

@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from cxrviewer.errors import UserError
 from trainer.data import nih
 from trainer.data.chexpert import read_chexpert
-from trainer.data.films import NO_FINDING, SPLITS, DataSet, Film, Labels, Source, deal
-from trainer.data.rows import Table
+from trainer.data.films import NO_FINDING, SPLITS, DataSet, LabelledFilm, Labels, LabelSource, split_by_patient
+from trainer.data.rows import LabelTable
 from trainer.data.table import read_table
 from trainer.data.vindr import read_vindr
-from trainer.errors import TrainingError
 from trainer.recipe import Reading
 
-READERS: dict[str, Callable[[Path, Reading], Source]] = {
+READERS: dict[str, Callable[[Path, Reading], LabelSource]] = {
     "nih": nih.read_nih,
     "chexpert": read_chexpert,
     "vindr": read_vindr,
@@ -29,11 +29,11 @@ def find_sources(paths: Sequence[Path]) -> list[tuple[str, Path]]:
     sources = []
     for path in paths:
         if not path.exists():
-            raise TrainingError(f"{path} does not exist.")
+            raise UserError(f"{path} does not exist.")
         inside = (source for folder in sorted(path.glob("*/")) if (source := _published_set(folder)))
         found = [source] if (source := _published_set(path) or _own_table(path)) else list(inside)
         if not found:
-            raise TrainingError(f"{path} holds no label file: none of NIH, CheXpert or VinDr-CXR, and no CSV.")
+            raise UserError(f"{path} holds no label file: none of NIH, CheXpert or VinDr-CXR, and no CSV.")
         sources += found
     return sources
 
@@ -45,14 +45,14 @@ def kind_of(paths: Sequence[Path]) -> str:
 
 def read_data(paths: Sequence[Path], reading: Reading, dealing: Mapping[str, Sequence[int]] | None = None) -> DataSet:
     """`dealing` overrides `reading.split` for the kinds of source that it names."""
-    by_kind: dict[str, list[Source]] = defaultdict(list)
+    by_kind: dict[str, list[LabelSource]] = defaultdict(list)
     for kind, path in find_sources(paths):
         by_kind[kind].append(READERS[kind](path, reading))
     shares = {kind: list((dealing or {}).get(kind, reading.split)) for kind in by_kind}
-    splits: dict[str, list[Film]] = {split: [] for split in SPLITS}
+    splits: dict[str, list[LabelledFilm]] = {split: [] for split in SPLITS}
     for kind, of_kind in by_kind.items():
         films = [film for source in of_kind for film in source.films]
-        for split, members in deal(films, shares[kind]).items():
+        for split, members in split_by_patient(films, shares[kind]).items():
             # Two sources may well use one number for two people.
             named = (replace(film, patient=f"{kind} {film.patient}") if len(by_kind) > 1 else film for film in members)
             splits[split] += [film for film in named if _is_wanted(film.labels, reading)]
@@ -71,8 +71,8 @@ def _published_set(folder: Path) -> tuple[str, Path] | None:
     if any(folder.glob(nih.TABLES)):
         return "nih", folder
     for column, kind in TELLING_COLUMNS.items():
-        with suppress(TrainingError, OSError):
-            if Table(folder / "train.csv", column):
+        with suppress(UserError, OSError):
+            if LabelTable(folder / "train.csv", column):
                 return kind, folder
     return None
 
@@ -82,5 +82,5 @@ def _own_table(path: Path) -> tuple[str, Path] | None:
     if len(tables) > 1:
         tables = [table for table in tables if table.name.casefold() == "labels.csv"] or tables
     if len(tables) > 1:
-        raise TrainingError(f"{path} holds several tables ({', '.join(t.name for t in tables)}). Give --data one.")
+        raise UserError(f"{path} holds several tables ({', '.join(t.name for t in tables)}). Give --data one.")
     return ("table", tables[0]) if tables else None

@@ -3,9 +3,9 @@
 import math
 from pathlib import Path, PurePosixPath
 
-from trainer.data.films import NO_FINDING, Film, Labels, Source
+from trainer.data.films import NO_FINDING, LabelledFilm, Labels, LabelSource
 from trainer.data.label_names import FINDINGS
-from trainer.data.rows import Row, Table
+from trainer.data.rows import LabelTable, TableRow
 from trainer.recipe import Reading
 
 CREDIT = "CheXpert (Irvin et al., AAAI 2019; Stanford University's research use agreement)"
@@ -15,10 +15,10 @@ UNCERTAIN = {"ones": True, "zeros": False, "ignore": None}
 OTHER_FINDINGS = ("lung opacity", "lung lesion", "pleural other", "fracture")
 
 
-def read_chexpert(folder: Path, reading: Reading) -> Source:
+def read_chexpert(folder: Path, reading: Reading) -> LabelSource:
     films = []
     for name, splits in TABLES.items():
-        table = Table(folder / name, "path", "sex", "age", "frontal/lateral", "view", NO_FINDING)
+        table = LabelTable(folder / name, "path", "sex", "age", "frontal/lateral", "view", NO_FINDING)
         columns = [column for column in table.columns if column in FINDINGS + OTHER_FINDINGS]
         for row in table:
             # The paths begin with the name of the download's folder, which may have been renamed since.
@@ -27,11 +27,13 @@ def read_chexpert(folder: Path, reading: Reading) -> Source:
                 raise row.fault(f"{row['path']!r} does not end like train/patient00001/study1/view1_frontal.jpg")
             if row["frontal/lateral"].casefold() == "frontal":
                 about = row.number("age"), row["sex"][:1].upper(), row["view"].upper()
-                films.append(Film(folder.joinpath(*parts), parts[1], _labels(row, columns, reading), splits, *about))
-    return Source(films, CREDIT)
+                films.append(
+                    LabelledFilm(folder.joinpath(*parts), parts[1], _labels(row, columns, reading), splits, *about)
+                )
+    return LabelSource(films, CREDIT)
 
 
-def _labels(row: Row, columns: list[str], reading: Reading) -> Labels:
+def _labels(row: TableRow, columns: list[str], reading: Reading) -> Labels:
     meanings = {1.0: True, 0.0: False, -1.0: UNCERTAIN[reading.uncertain]}
     labels = {}
     for column in columns:

@@ -6,15 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.errors import TrainingError
+from cxrviewer.errors import UserError
 
 SPLITS = ("train", "val", "test")
 NO_FINDING = "No_Finding"
 AGE_BANDS = {"under 40": (0, 40), "40 to 59": (40, 60), "60 and over": (60, math.inf)}
+type RadiologistsClass = Literal["normal", "opacity", "other abnormal"]
 Box = tuple[float, float, float, float]
 """x, y, width and height, as shares of the film's sides."""
 Labels = Mapping[str, bool]
@@ -22,7 +24,7 @@ Labels = Mapping[str, bool]
 
 
 @dataclass(frozen=True, slots=True)
-class Film:
+class LabelledFilm:
     path: Path
     patient: str
     labels: Labels
@@ -31,9 +33,14 @@ class Film:
     age: float | None = None
     sex: str = ""
     view: str = ""
-    boxes: Mapping[str, Box] = field(default_factory=dict)
+    boxes: Mapping[str, Sequence[Box]] = field(default_factory=dict)
     adjudicated: Labels = field(default_factory=dict)
     """A panel of radiologists' labels. They only ever measure."""
+    radiologists_class: RadiologistsClass | None = None
+    before: Labels | None = None
+    """The labels of the patient's film before this one. None for a first film, or where the source has no order."""
+    ever_before: frozenset[str] = frozenset()
+    """The findings of any of the patient's earlier films."""
 
     @property
     def findings(self) -> set[str]:
@@ -41,8 +48,8 @@ class Film:
 
 
 @dataclass(frozen=True)
-class Source:
-    films: list[Film]
+class LabelSource:
+    films: list[LabelledFilm]
     credit: str
     left_out: Sequence[Labels] = ()
     """The labels of the source's films that no list names."""
@@ -50,32 +57,30 @@ class Source:
 
 @dataclass(frozen=True)
 class DataSet:
-    splits: dict[str, list[Film]]
+    splits: dict[str, list[LabelledFilm]]
     population: list[Labels]
     """The labels of every film of the sources, listed or not: the true rates."""
     is_selection: bool
     """Whether the lists name only some of those films, so that findings may be over-represented."""
     credit: str
     dealing: dict[str, list[int]]
-    """For each kind of source, the shares by which patients that no list placed were dealt."""
+    """For each kind of source, the shares by which patients that no list placed were divided."""
 
     def __post_init__(self) -> None:
         patients = {split: {film.patient for film in films} for split, films in self.splits.items()}
         for first, second in combinations(patients, 2):
             if shared := patients[first] & patients[second]:
-                raise TrainingError(f"Patients in both {first} and {second}: {', '.join(sorted(shared))}")
+                raise UserError(f"Patients in both {first} and {second}: {', '.join(sorted(shared))}")
 
     def limited(self, limit: int | None) -> DataSet:
         return replace(self, splits={split: limited(films, limit) for split, films in self.splits.items()})
 
     def require(self, *splits: str) -> None:
         if empty := [split for split in splits if not self.splits[split]]:
-            raise TrainingError(
-                f"The data has no film for {' or '.join(empty)}. Each split needs a patient of its own."
-            )
+            raise UserError(f"The data has no film for {' or '.join(empty)}. Each split needs a patient of its own.")
 
 
-def deal(films: Sequence[Film], shares: Sequence[int]) -> dict[str, list[Film]]:
+def split_by_patient(films: Sequence[LabelledFilm], shares: Sequence[int]) -> dict[str, list[LabelledFilm]]:
     """Put each film in one of the splits open to it, a patient's films together, whatever the order of the rows."""
     place: dict[tuple[tuple[str, ...], str], str] = {}
     for open_splits in {film.splits for film in films}:
@@ -100,12 +105,12 @@ def limited[Item](items: list[Item], limit: int | None) -> list[Item]:
 
 
 def split_folder(folder: Path, limit: int | None) -> dict[str, list[Path]]:
-    """Deal the files of a set that has no lists of its own, by name: of every five, three train."""
+    """Split the files of a set that has no lists of its own, by name: of every five, three train."""
     paths = sorted(folder.glob("[!.]*.*"))
     if len(paths) < 5:
-        raise TrainingError(f"{folder} must hold at least five images.")
-    dealt = {"train": sorted(paths[0::5] + paths[2::5] + paths[4::5]), "val": paths[1::5], "test": paths[3::5]}
-    return {split: limited(members, limit) for split, members in dealt.items()}
+        raise UserError(f"{folder} must hold at least five images.")
+    divided = {"train": sorted(paths[0::5] + paths[2::5] + paths[4::5]), "val": paths[1::5], "test": paths[3::5]}
+    return {split: limited(members, limit) for split, members in divided.items()}
 
 
 def label_matrix(labels: Sequence[Labels], names: Sequence[str]) -> NDArray[np.float32]:
@@ -114,11 +119,11 @@ def label_matrix(labels: Sequence[Labels], names: Sequence[str]) -> NDArray[np.f
     return np.fromiter(cells, np.float32).reshape(len(labels), len(names))
 
 
-def labels_of(films: Sequence[Film], names: Sequence[str]) -> NDArray[np.float32]:
+def labels_of(films: Sequence[LabelledFilm], names: Sequence[str]) -> NDArray[np.float32]:
     return label_matrix([film.labels for film in films], names)
 
 
-def groups_of(films: Sequence[Film]) -> dict[str, dict[str, NDArray[np.bool_]]]:
+def groups_of(films: Sequence[LabelledFilm]) -> dict[str, dict[str, NDArray[np.bool_]]]:
     """Which films are in each group, for each way of grouping them."""
     sexes, views = (np.array([getattr(film, name) for film in films]) for name in ("sex", "view"))
     ages = np.array([film.age for film in films], float)

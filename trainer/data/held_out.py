@@ -21,11 +21,11 @@ class DataRequest:
     limit: int | None = None
 
     def read(self, packs: Sequence[Pack], shares_if_new: tuple[int, int, int]) -> DataSet:
-        """A kind of source that no pack has met needs no films for training, and is dealt by `shares_if_new`."""
-        dealings = [entry for pack in packs for entry in pack.card["dealing"].items()]
-        # Patients are dealt in one order with test last, so the smallest test share lies inside the others.
+        """A kind of source that no pack has met needs no films for training, and is divided by `shares_if_new`."""
+        dealings = [entry for pack in packs for entry in pack.card.dealing.items()]
+        # Patients are divided in one order with test last, so the smallest test share lies inside the others.
         dealing = dict(sorted(dealings, key=lambda entry: entry[1][2] / sum(entry[1]), reverse=True))
         kinds = {kind for kind, _ in find_sources(self.paths)}
-        as_trained = packs[0].card["training"]["recipe"]["reading"] if packs and kinds <= dealing.keys() else {}
+        as_trained = packs[0].card.training.recipe["reading"] if packs and kinds <= dealing.keys() else {}
         reading = Reading(**as_trained | self.reading | {"split": shares_if_new})
         return read_data(self.paths, reading, dealing).limited(self.limit)

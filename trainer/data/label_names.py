@@ -4,6 +4,7 @@ from cxrviewer.analysis.vocabulary import known_terms
 
 FINDINGS = tuple(known_terms())
 """All that a pack may be trained for."""
+OPACITY = "Lung_Opacity"
 NIH_FINDINGS = (
     "Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Effusion", "Emphysema", "Fibrosis", "Hernia",
     "Infiltration", "Mass", "Nodule", "Pleural_Thickening", "Pneumonia", "Pneumothorax",

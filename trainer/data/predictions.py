@@ -7,18 +7,18 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.data.films import Film
+from cxrviewer.errors import UserError
+from trainer.data.films import LabelledFilm
 from trainer.data.label_names import FINDINGS
-from trainer.data.rows import Table
-from trainer.errors import TrainingError
+from trainer.data.rows import LabelTable
 
 
-def read_predictions(path: Path, films: Sequence[Film]) -> tuple[list[str], NDArray[np.float64]]:
+def read_predictions(path: Path, films: Sequence[LabelledFilm]) -> tuple[list[str], NDArray[np.float64]]:
     """The findings that the table has, and each film's probabilities: NaN where it gives none."""
-    table = Table(path, "path")
+    table = LabelTable(path, "path")
     names = [name for name in FINDINGS if name in table.columns]
     if not names:
-        raise TrainingError(f"{path} has no column for a finding, such as Effusion or prob_Effusion.")
+        raise UserError(f"{path} has no column for a finding, such as Effusion or prob_Effusion.")
     matches = defaultdict(set)
     for index, film in enumerate(films):
         for ending in _endings(str(film.path)):

@@ -12,9 +12,9 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from cxrviewer.errors import UserError
 from trainer.data.films import NO_FINDING
 from trainer.data.label_names import FINDINGS
-from trainer.errors import TrainingError
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 30
@@ -54,7 +54,7 @@ def _column_name(cell: str) -> str:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     table: Path
     line: int
     cells: Mapping[str, str]
@@ -62,8 +62,8 @@ class Row:
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
-    def fault(self, text: str) -> TrainingError:
-        return TrainingError(f"{self.table}, line {self.line}: {text}.")
+    def fault(self, text: str) -> UserError:
+        return UserError(f"{self.table}, line {self.line}: {text}.")
 
     def number(self, column: str) -> float:
         """NaN for a blank. No column of ours holds thousands, so a comma is a decimal comma."""
@@ -76,7 +76,7 @@ class Row:
             raise self.fault(f"{column} must be a number, not {self[column]!r}") from None
 
 
-class Table:
+class LabelTable:
     """Findings' columns go by NIH's spelling, and others by their usual name in lower case."""
 
     def __init__(self, path: Path, *required: str) -> None:
@@ -86,19 +86,19 @@ class Table:
             with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
                 self._text = file.read()
         except UnicodeDecodeError as error:
-            raise TrainingError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
+            raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
         self._separator, self._header_line, self.columns = self._find_header(required[0])
         if absent := [column for column in required if column not in self.columns]:
-            raise TrainingError(f"{path} has no column {', '.join(absent)}.")
+            raise UserError(f"{path} has no column {', '.join(absent)}.")
         if repeated := {column for column in self.columns if column and self.columns.count(column) > 1}:
-            raise TrainingError(f"{path} has more than one column for {', '.join(sorted(repeated))}.")
+            raise UserError(f"{path} has more than one column for {', '.join(sorted(repeated))}.")
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[TableRow]:
         named = max(place for place, column in enumerate(self.columns, 1) if column)
         for line, cells in self._lines(self._separator):
             if line <= self._header_line or not any(cells):
                 continue
-            row = Row(self.path, line, dict(zip(self.columns, cells, strict=False)))
+            row = TableRow(self.path, line, dict(zip(self.columns, cells, strict=False)))
             if len(cells) < named or any(cells[len(self.columns) :]):
                 raise row.fault(f"there are {len(cells)} cells, and the header has {named}")
             yield row
@@ -108,11 +108,11 @@ class Table:
             for line, cells in islice(self._lines(separator), TITLE_LINES):
                 if sum(map(bool, cells)) > 1 and key in (columns := list(map(_column_name, cells))):
                     return separator, line, columns
-        raise TrainingError(f"{self.path} has no header with a {key} column.")
+        raise UserError(f"{self.path} has no header with a {key} column.")
 
     def _lines(self, separator: str) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(io.StringIO(self._text), delimiter=separator, skipinitialspace=True)
         try:
             yield from ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
         except csv.Error as error:
-            raise TrainingError(f"{self.path}, line {reader.line_num}: {error}.") from error
+            raise UserError(f"{self.path}, line {reader.line_num}: {error}.") from error

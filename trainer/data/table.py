@@ -4,11 +4,12 @@ import math
 import re
 from pathlib import Path
 
+from cxrviewer.errors import UserError
 from cxrviewer.imaging import Found, Metadata, scan
-from trainer.data.films import NO_FINDING, SPLITS, Film, Labels, Source
+from trainer.data.films import NO_FINDING, SPLITS, LabelledFilm, Labels, LabelSource
 from trainer.data.label_names import FINDINGS, NIH_FINDINGS
-from trainer.data.rows import UNKNOWN, Row, Table, finding_named, plain
-from trainer.errors import TrainingError, notify
+from trainer.data.rows import UNKNOWN, LabelTable, TableRow, finding_named, plain
+from trainer.notices import notify
 from trainer.recipe import Reading
 
 CREDIT = "A local table of labelled films"
@@ -21,27 +22,27 @@ SPLIT_NAMES = {split: split for split in SPLITS} | {"training": "train", "valid"
 DESCRIBING = ("", "path", "patient", "split", "age", "sex", "view", "findings")
 
 
-def read_table(path: Path, reading: Reading) -> Source:
-    table = Table(path, "path")
+def read_table(path: Path, reading: Reading) -> LabelSource:
+    table = LabelTable(path, "path")
     columns = [column for column in table.columns if finding_named(column)]
     if bool(set(columns) - {NO_FINDING}) == ("findings" in table.columns):
-        raise TrainingError(f"{path} needs either a column for each finding, such as Effusion, or one findings column.")
+        raise UserError(f"{path} needs either a column for each finding, such as Effusion, or one findings column.")
     if unused := [column for column in table.columns if column not in (*columns, *DESCRIBING)]:
         notify(f"These columns of {path.name} name no finding, and are not used: {', '.join(unused)}.")
     rows = list(table)
     labels = _listed_labels(rows) if "findings" in table.columns else [_marked_labels(row, columns) for row in rows]
     for name in columns:
         if {known.get(name) for known in labels} == {True, None} and name != NO_FINDING:
-            raise TrainingError(f"{path}: {name} has blanks and no 0. A blank means unknown: write 0 for absent.")
+            raise UserError(f"{path}: {name} has blanks and no 0. A blank means unknown: write 0 for absent.")
     films = [_film(row, known) for row, known in zip(rows, labels, strict=True)]
     lines: dict[Path, int] = {}
     for row, film in zip(rows, films, strict=True):
         if lines.setdefault(film.path, row.line) != row.line:
             raise row.fault(f"the same image is on line {lines[film.path]}")
-    return Source(films, CREDIT)
+    return LabelSource(films, CREDIT)
 
 
-def _marked_labels(row: Row, columns: list[str]) -> Labels:
+def _marked_labels(row: TableRow, columns: list[str]) -> Labels:
     labels = {}
     for name in columns:
         meanings = [meaning for meaning, pattern in MARKS.items() if pattern.fullmatch(row[name].casefold())]
@@ -57,7 +58,7 @@ def _marked_labels(row: Row, columns: list[str]) -> Labels:
     return labels
 
 
-def _listed_labels(rows: list[Row]) -> list[Labels]:
+def _listed_labels(rows: list[TableRow]) -> list[Labels]:
     """A finding that some row names is absent from the rows that do not. One that no row names is masked."""
     listed = []
     for row in rows:
@@ -69,7 +70,7 @@ def _listed_labels(rows: list[Row]) -> list[Labels]:
     return [{name: name in names for name in named} for names in listed]
 
 
-def _film(row: Row, labels: Labels) -> Film:
+def _film(row: TableRow, labels: Labels) -> LabelledFilm:
     if not row["path"]:
         raise row.fault("the path is blank")
     path = (row.table.parent / row["path"].replace("\\", "/")).resolve()
@@ -82,7 +83,7 @@ def _film(row: Row, labels: Labels) -> Film:
     if "split" in row.cells and plain(row["split"]) not in SPLIT_NAMES:
         raise row.fault(f"split must be train, val or test, not {row['split']!r}")
     age = row.number("age") if row["age"] else header.age_years
-    return Film(
+    return LabelledFilm(
         path=path,
         # Letter case, spacing and a spreadsheet's decimals must not let one patient into two splits.
         patient=" ".join(str(patient or path).casefold().split()).removesuffix(".0"),

@@ -7,8 +7,8 @@ import numpy as np
 import pydicom
 from pydicom.errors import InvalidDicomError
 
-from trainer.data.films import NO_FINDING, Box, Film, Source
-from trainer.data.rows import Row, Table, finding_named, plain
+from trainer.data.films import NO_FINDING, Box, LabelledFilm, LabelSource
+from trainer.data.rows import LabelTable, TableRow, finding_named, plain
 from trainer.recipe import Reading
 
 CREDIT = "VinDr-CXR (Nguyen et al., Scientific Data 2022), labelled by its radiologists"
@@ -19,17 +19,17 @@ CLASSES = (
 )
 
 
-def read_vindr(folder: Path, reading: Reading) -> Source:
-    marks: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row in Table(folder / "train.csv", "image id", "class name", "rad id", *CORNERS):
+def read_vindr(folder: Path, reading: Reading) -> LabelSource:
+    marks: dict[str, dict[str, list[TableRow]]] = defaultdict(lambda: defaultdict(list))
+    for row in LabelTable(folder / "train.csv", "image id", "class name", "rad id", *CORNERS):
         name = finding_named(row["class name"]) or plain(row["class name"])
         if name not in (*CLASSES, NO_FINDING):
             raise row.fault(f"VinDr-CXR has no class {row['class name']!r}")
         marks[row["image id"]][name].append(row)
-    return Source([_film(folder / "train" / f"{id}.dicom", marks[id], reading.agreement) for id in marks], CREDIT)
+    return LabelSource([_film(folder / "train" / f"{id}.dicom", marks[id], reading.agreement) for id in marks], CREDIT)
 
 
-def _film(path: Path, marks: dict[str, list[Row]], agreement: int) -> Film:
+def _film(path: Path, marks: dict[str, list[TableRow]], agreement: int) -> LabelledFilm:
     """A finding that some radiologists saw, but fewer than `agreement`, is masked."""
     votes = {name: len({row["rad id"] for row in marks.get(name, ())}) for name in CLASSES}
     labels = {name: count > 0 for name, count in votes.items() if not 0 < count < agreement}
@@ -41,7 +41,9 @@ def _film(path: Path, marks: dict[str, list[Row]], agreement: int) -> Film:
     agreed = [name for name in CLASSES if labels.get(name)]
     size = _size(path) if agreed else None
     # The set names no patients, so each film counts as one.
-    return Film(path, path.stem, labels, boxes={name: _box(marks[name], size) for name in agreed} if size else {})
+    return LabelledFilm(
+        path, path.stem, labels, boxes={name: [_box(marks[name], size)] for name in agreed} if size else {}
+    )
 
 
 def _size(path: Path) -> tuple[int, int] | None:
@@ -53,7 +55,7 @@ def _size(path: Path) -> tuple[int, int] | None:
         return None
 
 
-def _box(rows: list[Row], size: tuple[int, int]) -> Box:
+def _box(rows: list[TableRow], size: tuple[int, int]) -> Box:
     """The median, over the radiologists, of the box around all that each one marked."""
     drawn = defaultdict(list)
     for row in rows:

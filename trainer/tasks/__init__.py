@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trainer.answers import Predict
+from trainer.evaluation.answers import Predict
 from trainer.recipe import Recipe
 
 
@@ -27,8 +27,8 @@ class Task(Protocol):
     def validate(self, predict: Predict) -> dict[str, float]:
         """Figures on `val` for the log, after each epoch."""
 
-    def measure(self, predict: Predict) -> dict[str, Any]:
-        """The card's calibration and thresholds from `val`, and its figures from `test`."""
+    def measure(self, card: dict[str, Any], predict: Predict) -> dict[str, Any]:
+        """The card with calibration and thresholds from `val`, and figures from `test`."""
 
     def initialise(self, network: Any) -> None:
         """Set the starting weights."""

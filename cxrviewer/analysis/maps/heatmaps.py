@@ -32,11 +32,12 @@ def locate(evidence: Evidence) -> tuple[Points, Points]:
     """The peak, and the top left and bottom right corners of the region around it."""
     fine = smooth(evidence)
     peak = (np.array(divmod(int(fine.argmax()), FINE_CELLS)[::-1]) + 0.5) / FINE_CELLS
-    for outline in outlines(fine, CONTOUR_LEVEL):
-        corners = np.stack([outline.min(0), outline.max(0)])
-        if (corners[0] <= peak + 1e-9).all() and (peak - 1e-9 <= corners[1]).all():
-            return peak, corners
-    return peak, np.array([[0.0, 0.0], [1.0, 1.0]])
+    boxes = (np.stack([outline.min(0), outline.max(0)]) for outline in outlines(fine, CONTOUR_LEVEL)[::-1])
+    one_cell = np.stack([peak - 0.5 / len(evidence), peak + 0.5 / len(evidence)]).clip(0, 1)
+    # Smallest first: a large region may curl round the peak's own.
+    return peak, next(
+        (box for box in boxes if (box[0] <= peak + 1e-6).all() and (peak - 1e-6 <= box[1]).all()), one_cell
+    )
 
 
 def contours(evidence: Evidence) -> list[Points]:

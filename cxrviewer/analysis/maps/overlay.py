@@ -29,15 +29,18 @@ _PALETTE = np.stack([np.interp(_STEPS, RAMP[:, 0], channel) for channel in RAMP.
 def heat_picture(finding: Finding) -> NDArray[np.uint8]:
     """A square RGBA picture to stretch over the whole film."""
     strength = heatmaps.strength(finding.probability, finding.possible_from, finding.flagged_from)
-    heat = strength * heatmaps.smooth(finding.evidence, HEAT_CELLS)
-    return _PALETTE.take((255 * heat).astype(np.intp), axis=0, mode="clip")
+    left, top, width, height = (round(HEAT_CELLS * share) for share in finding.region)
+    own = (
+        Image.fromarray(finding.evidence).convert("F").resize((max(1, width), max(1, height)), Image.Resampling.BICUBIC)
+    )
+    heat = strength * np.asarray(own.crop((-left, -top, HEAT_CELLS - left, HEAT_CELLS - top)))
+    return _PALETTE.take(heat.astype(np.intp), axis=0, mode="clip")
 
 
 def contours(finding: Finding, width: int, height: int) -> list[Points]:
     """Closed outlines in the film's pixels, largest first. An unlikely finding has none."""
-    return (
-        [] if finding.band == "unlikely" else [line * (width, height) for line in heatmaps.contours(finding.evidence)]
-    )
+    lines = [] if finding.band == "unlikely" else heatmaps.contours(finding.evidence)
+    return [(line * finding.region[2:] + finding.region[:2]).clip(0, 1) * (width, height) for line in lines]
 
 
 def blend(rendering: NDArray[np.uint8], finding: Finding) -> Image.Image:

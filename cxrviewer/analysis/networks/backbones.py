@@ -8,13 +8,17 @@ from timm.models.densenet import DenseTransition
 from torch import Tensor, nn
 
 
-def create_backbone(name: str, pretrained: bool, levels: int, size: int | None = None, drop_path: float = 0) -> Any:
+def create_backbone(
+    name: str, pretrained: bool, levels: int, size: int | None = None, drop_path: float = 0, channels: int = 1
+) -> Any:
     """With `levels`, it gives that many of its last stages, finest first; with 0, what its own classifier pools."""
     options: dict[str, Any] = {"features_only": True, "out_indices": tuple(range(-levels, 0))} if levels else {}
     if getattr(timm.models.get_pretrained_cfg(name), "fixed_input_size", False):
         options["img_size"] = size
     # timm leaves out an option that is None, and some backbones do not know this one.
-    model = timm.create_model(name, pretrained, in_chans=1, num_classes=0, drop_path_rate=drop_path or None, **options)
+    model = timm.create_model(
+        name, pretrained, in_chans=channels, num_classes=0, drop_path_rate=drop_path or None, **options
+    )
     _pool_before_mixing(model)
     return model
 

@@ -1,6 +1,8 @@
 """The torch definition of every network that a pack can hold. The base install never imports this."""
 
 import math
+from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import safetensors.torch
@@ -67,14 +69,24 @@ class Merge(nn.Module):
 
 
 class Member(nn.Module):
-    """One backbone's features: at stride 16 and `width` channels, or, with no width, as the backbone ends."""
+    """One backbone's features: at stride 16 and `width` channels, or, with no width, as the backbone ends.
+
+    An imported backbone has `colours`: the mean and deviation of each of its input channels.
+    """
 
     def __init__(
-        self, backbone: str, width: int, softening: float, size: int, pretrained: bool, drop_path: float = 0
+        self,
+        backbone: str,
+        width: int,
+        softening: float,
+        size: int,
+        pretrained: bool,
+        drop_path: float = 0,
+        colours: Sequence[list[float]] = (),
     ) -> None:
         super().__init__()
-        self.softening = softening
-        self.backbone = create_backbone(backbone, pretrained, 2 if width else 0, size, drop_path)
+        self.softening, self.colours = softening, colours
+        self.backbone = create_backbone(backbone, pretrained, 2 if width else 0, size, drop_path, len(colours) or 1)
         self.channels = width or self.backbone.num_features
         self.merge = None
         if width:
@@ -85,9 +97,14 @@ class Member(nn.Module):
         # Without this, faint noise or another JPEG encoder moves the answer. Training has its own random blur.
         if self.softening and not self.training:
             films = soften(films, self.softening)
+        films = (
+            torch.cat([standardise(films, each) for each in self.colours], 1)
+            if self.colours
+            else standardise(films, scaling)
+        )
         if self.merge is None:
-            return channels_first(self.backbone.forward_features(standardise(films, scaling)), self.backbone)
-        fine, coarse = (channels_first(level, self.backbone) for level in self.backbone(standardise(films, scaling)))
+            return channels_first(self.backbone.forward_features(films), self.backbone)
+        fine, coarse = (channels_first(level, self.backbone) for level in self.backbone(films))
         return self.merge(coarse, fine)
 
 
@@ -138,22 +155,28 @@ class FindingNetwork(nn.Module):
 
 
 class GateNetwork(nn.Module):
-    """What an image is (gate.KINDS), how far it is turned, and gate.TRAITS."""
+    """What an image is (gate.KINDS), how far it is turned, gate.TRAITS, and the chest's place.
 
-    outputs = ("kind", "turns", "traits")
+    The place is the x and y of its centre, from -1 to 1, and the logarithm of its side with context.
+    """
 
-    def __init__(self, backbone: str, width: int, pretrained: bool = False) -> None:
+    outputs = ("kind", "turns", "traits", "place")
+
+    def __init__(self, backbone: str, width: int, size: int, pretrained: bool = False) -> None:
         super().__init__()
         self.backbone = create_backbone(backbone, pretrained, levels=1)
-        self.widen = convolution(self.backbone.feature_info.channels()[0], width)
-        self.sizes = [len(KINDS), 4, len(TRAITS)]
-        # Quarters, not one global mean: which way up a film is depends on where things are.
-        self.head = nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Dropout(0.2))
-        self.answers = nn.Linear(4 * width, sum(self.sizes))
+        self.narrow = convolution(self.backbone.feature_info.channels()[0], width)
+        self.sizes = [len(KINDS), 4, len(TRAITS), 3]
+        # Every cell, not one global mean: where the chest is and which way up depends on where things are.
+        self.head = nn.Sequential(nn.Flatten(), nn.Linear(math.ceil(size / 32) ** 2 * width, 256), nn.ReLU())
+        self.answers = nn.Linear(256, sum(self.sizes))
 
     def forward(self, films: Tensor) -> tuple[Tensor, ...]:
         (features,) = self.backbone(standardise(films))
-        return self.answers(self.head(self.widen(features))).split(self.sizes, dim=1)
+        hidden = self.head(self.narrow(features))
+        # In half precision the place would be too coarse.
+        with torch.autocast(films.device.type, enabled=False) if self.training else nullcontext():
+            return self.answers(hidden.float()).split(self.sizes, dim=1)
 
 
 class AnatomyNetwork(nn.Module):

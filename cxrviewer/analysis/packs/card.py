@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from cxrviewer.analysis.vocabulary import Term, term_for
 
 Chance = Annotated[float, Meta(ge=0, le=1)]
+type Preprocessing = Literal["whole-film-square", "centre-square", "chest-square"]
 type Figures = dict[str, Any]
 """Measured figures by name. They are shown, and decide nothing."""
 
@@ -18,6 +19,7 @@ class Training(Struct, frozen=True, omit_defaults=True):
     recipe: dict[str, Any]
     films_seen: int = 0
     started_from: str | None = None
+    teachers: list[str] = []
     minutes: float = 0.0
     history: list[Figures] = []
     members: dict[str, Training] = {}
@@ -32,7 +34,7 @@ class Card(Struct, frozen=True, kw_only=True, tag_field="task"):
     architecture: dict[str, Any]
     """The arguments of its network in `analysis.networks`."""
     input_size: Annotated[int, Meta(ge=32, le=2048)]
-    preprocessing: Literal["whole-film-square"]
+    preprocessing: Preprocessing
     training: Training
     checksums: dict[str, str]
     card_checksum: str = ""
@@ -68,6 +70,8 @@ class FindingsCard(Card, frozen=True, kw_only=True, tag="findings"):
     terms: list[Term] = []
     calibration: Calibration
     thresholds: dict[str, Thresholds]
+    abnormal_from: Chance | None = None
+    """From this chance of being abnormal, a film always carries a flag."""
     dealing: dict[str, list[int]] = {}
     """For each kind of source, the shares by which patients were split."""
     localisation: Figures = {}
@@ -78,6 +82,10 @@ class FindingsCard(Card, frozen=True, kw_only=True, tag="findings"):
         for name, table in ("threshold", set(self.thresholds)), ("calibration", set(self.calibration.findings)):
             if missing := [label for label in self.labels if label not in table]:
                 raise ValueError(f"it has no {name} for {', '.join(missing)}")
+
+    @property
+    def flag_levels(self) -> list[float]:
+        return [self.thresholds[label].flagged for label in self.labels]
 
     @property
     def findings(self) -> list[Term]:
@@ -92,6 +100,10 @@ class GateThresholds(Struct, frozen=True):
     mirrored: Chance
     child: Chance
     ap: Chance
+    apex_cut: Chance = 1.0
+    angle_cut: Chance = 1.0
+    contrast: float = 0.0
+    """The least deviation of the chest's greys."""
 
 
 class GateCard(Card, frozen=True, kw_only=True, tag="gate"):

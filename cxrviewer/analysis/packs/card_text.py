@@ -14,7 +14,8 @@ def describe(pack: Pack[Any]) -> str:
     backbones = " + ".join(member["backbone"] for member in card.architecture.get("members", [card.architecture]))
     lines = [
         f"{pack.id}: {card.description}",
-        f"  {backbones} at {pack.input_size} px, trained on {card.training.films:,} films",
+        f"  {backbones} at {pack.input_size} px"
+        + f", trained on {card.training.films:,} films" * bool(card.training.films),
         f"  Data: {card.training.data}",
         "  On test films, with 95% intervals:",
         *figure_lines({name: value for name, value in card.test.items() if name != "findings"}),
@@ -66,7 +67,11 @@ def _held_out_lines(card: FindingsCard) -> list[str]:
     lines = figure_lines(card.localisation) if card.localisation["peak_in_box"]["of"] else []
     for finding, figures in card.radiologists.items():
         lines.append(f"    {finding}: " + ", ".join(map(" ".join, figure_texts(figures).items())))
-    return ["  Against radiologists' boxes and labels, on validation and test films:", *lines] if lines else []
+    return (
+        ["  Against radiologists (classes on test films; boxes and findings on validation films too):", *lines]
+        if lines
+        else []
+    )
 
 
 def _calibration_lines(calibration: Calibration) -> list[str]:

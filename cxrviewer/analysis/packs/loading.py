@@ -13,7 +13,7 @@ from cxrviewer import RESOURCES
 from cxrviewer.analysis.packs.card import AnyCard, Card, FindingsCard
 from cxrviewer.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD, WEIGHTS, GRAPH = "card.json", "weights.safetensors", "graph.onnx"
 BUNDLED = RESOURCES / "models"
 DEFAULT_PACK = "default"

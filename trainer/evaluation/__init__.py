@@ -1,0 +1,1 @@
+"""Measuring and calibrating a model on labelled films."""
