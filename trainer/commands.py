@@ -91,7 +91,7 @@ def _job(options: Namespace) -> Job:
     if start:
         backbones = [member["backbone"] for member in start.card.architecture["members"]]
         changes |= {"input_size": start.input_size, "backbone": backbones, "pretrained": False}
-        changes |= {"chest_crop": start.card.preprocessing == "chest-square"}
+        changes |= {"chest_crop": recipe.chest_crop or start.card.preprocessing == "chest-square"}
     if recipe.task == "findings":
         recipe = load_recipe(options.recipe, changes, kind_of(options.data))
     # timm warns that the ImageNet classifier goes unused, which is as meant, and of its own use of torch.

@@ -93,6 +93,17 @@ def test_a_pack_is_tuned_to_local_films_and_keeps_what_they_cannot_teach(learned
     assert 0 < (before - after).abs().max() < 0.01
 
 
+def test_a_pack_gains_a_finding(nih, tmp_path, train):
+    for name in ("train_list.txt", "val_list.txt", "test_list.txt"):
+        (nih / name).unlink()
+    settings = TINY | {"learning_rate": 8e-3, "reading": {"split": [45, 45, 10]}, "epochs": 12}
+    first = fit(Job(load_recipe("fast", settings | {"labels": ["Mass"]}), [nih]), tmp_path / "first")
+    options = "--data", nih, "--out", tmp_path / "more", "--from", first.folder
+    assert train("fit", "fast", *options, **settings, labels=["Cardiomegaly"])[0] == 0
+    card = open_pack(tmp_path / "more").card
+    assert card.labels == ["Mass", "Cardiomegaly"] and card.test["mean_auc"] > 0.8
+
+
 def test_a_student_learns_from_its_teacher_what_the_labels_hide(learned, nih, tmp_path, train):
     table = nih / "Data_Entry_2017_v2020.csv"
     rows = table.read_text().splitlines()

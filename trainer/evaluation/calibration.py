@@ -57,9 +57,10 @@ def calibrate(names: Sequence[str], data: DataSet, val: Answers, before: Finding
     flagged = (chances >= [each.flagged for each in thresholds.values()]).any(1)
     abnormal = 1 - triage_probabilities(val.triage, calibration)[:, 0]
     level = fit_abnormal_level(abnormal[normal], flagged[normal], allowed)
+    described = {term.label: term for term in before.findings} if before else {}
     return {
         "labels": list(names),
-        "terms": before.findings if before else list(map(term_for, names)),
+        "terms": [described.get(name) or term_for(name) for name in names],
         "calibration": calibration,
         "thresholds": thresholds,
         "abnormal_from": before.abnormal_from if before and keeps_triage else level,

@@ -46,12 +46,12 @@ class FindingsTask:
     ) -> None:
         data.require(*SPLITS)
         self.recipe, self.data, self.cache, self.start, self.peer = recipe, data.limited(limit), cache, start, peer
-        self.names = start.card.labels if start else _learnable(data.splits["train"], recipe)
+        self.names = _findings_to_learn(data.splits["train"], recipe, start)
         films = self.data.splits["train"]
-        self.preprocessing = start.card.preprocessing if start else recipe.preprocessing
+        self.preprocessing = start.card.preprocessing if start and not recipe.chest_crop else recipe.preprocessing
         self.credit, self.film_count = data.credit, len(films)
         self.squares = split_squares(self.data, SPLITS, recipe.input_size, cache, self.preprocessing)
-        self.architecture = start.card.architecture if start else self._new_architecture()
+        self.architecture = start.card.architecture | {"labels": len(self.names)} if start else self._new_architecture()
         self.labels, self.triage = labels_of(films, self.names), triage_targets(films, teaching=True)
         self.weights = sampling.label_weights(films, self.names, recipe.onset_weights)
         self.teachers = Teachers(teachers, self.names, recipe) if teachers else None
@@ -90,21 +90,27 @@ class FindingsTask:
         scarce = too_few(self.data.splits["val"], [*self.names, NO_FINDING])
         if scarce.keys() >= set(self.names):
             raise UserError("No finding has ten positives and ten negatives in val, so none can be tuned.")
+        if added := [name for name in self.names[len(start.card.labels) :] if name in scarce]:
+            raise UserError(f"To be added, {', '.join(added)} needs ten positives and ten negatives in val.")
         if not scarce:
             return
         films, memo = self.data.splits["train"], self.cache / "start"
-        own = answer(predictor(start), films, self.squares["train"], self.names, memo)
+        own = answer(predictor(start), films, self.squares["train"], start.card.labels, memo)
         chances, triage = sigmoid(own.logits), softmax(own.triage)
         if organs := self.architecture["organs"]:
             chances = (chances / triage[:, organs]).clip(0, 1)
-        self.labels = np.where([name in scarce for name in self.names], chances, self.labels)
+        columns = [column for column, name in enumerate(self.names) if name in scarce]
+        self.labels[:, columns] = chances[:, columns]
         self.triage = triage if NO_FINDING in scarce else self.triage
 
     def initialise(self, network: Any) -> None:
-        if self.start:
-            network.load_state_dict(load_network(self.start).state_dict())
-        elif self.recipe.loss == "plain":
+        if self.recipe.loss == "plain":
             network.bias.data = torch.from_numpy(mean_of_known(self.labels, axis=0)).float().nan_to_num().logit(1e-3)
+        if self.start:
+            weights, known = load_network(self.start).state_dict(), len(self.start.card.labels)
+            for name, added in {"head.weight": 0 * network.head.weight.data, "bias": network.bias.data}.items():
+                weights[name] = torch.cat([weights[name], added[known:]])
+            network.load_state_dict(weights)
 
     def epoch(self, random: np.random.Generator) -> NDArray[np.intp]:
         if self.chances is not None:
@@ -185,6 +191,16 @@ def _boxes_of(films: Sequence[LabelledFilm], names: Sequence[str], squares: Squa
                 first, last = (corners - 0.5) * squares.inner_share + 0.5
                 boxes[row, names.index(name), place] = *first, *(last - first)
     return boxes
+
+
+def _findings_to_learn(films: list[LabelledFilm], recipe: Recipe, start: Pack | None) -> list[str]:
+    """A starting pack keeps its findings, and gains those of the recipe's `labels` that it lacks."""
+    if start is None:
+        return _learnable(films, recipe)
+    added = [name for name in recipe.labels if name not in start.card.labels]
+    if added and start.card.architecture.get("organs"):
+        raise UserError("A two-step pack cannot gain findings.")
+    return start.card.labels + (_learnable(films, recipe.model_copy(update={"labels": added})) if added else [])
 
 
 def _learnable(films: list[LabelledFilm], recipe: Recipe) -> list[str]:
