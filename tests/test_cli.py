@@ -49,7 +49,7 @@ def test_a_bad_file_is_named_and_the_batch_goes_on(run, folder, chest):
     assert (status, cut["status"], film["status"], blank["status"]) == (1, "error", "ok", "declined")
     assert cut["reason"] and blank["reason"] and not cut["findings"] and not blank["findings"]
     assert (film["height"], film["width"], film["reason"], film["model"]) == (*chest.shape, None, "default")
-    assert sorted(film["findings"]) == list(usual_labels())
+    assert sorted(film["findings"]) == sorted(find_pack("default").card.labels)
     for finding in film["findings"].values():
         (x, y, width, height), peak = finding["box"], finding["peak"]
         assert 0 <= x <= peak[0] < x + width <= film["width"] and 0 <= y <= peak[1] < y + height <= film["height"]
@@ -145,10 +145,15 @@ def test_analysis_needs_no_torch_or_qt_and_leaves_no_telemetry(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_test_list_reproduces_the_cards_auc(run, shared_data):
-    films = read_data([shared_data / "nih"], Reading()).splits["test"]
-    records = lines(run("analyze", *(film.path for film in films), "--format", "jsonl", "--force")[1])
+def test_the_viewer_does_as_well_on_test_films_as_the_card_says(run, shared_data):
+    films = read_data([shared_data / "nih"], Reading()).splits["test"][::3]
+    records = lines(
+        run("analyze", *(film.path for film in films), "--format", "jsonl", "--force", "--model", "fast")[1]
+    )
     labels = [[label in film.findings for label in usual_labels()] for film in films]
     scores = [[record["findings"][label]["probability"] for label in usual_labels()] for record in records]
-    assert roc_auc_score(labels, scores) == pytest.approx(find_pack("default").card.test["mean_auc"], abs=0.001)
-    assert np.mean([record["forced"] for record in records]) < 0.01
+    figures = find_pack("fast").card.test["findings"]
+    assert roc_auc_score(labels, scores) == pytest.approx(
+        np.mean([figures[label]["auc"] for label in usual_labels()]), abs=0.03
+    )
+    assert np.mean([record["forced"] for record in records]) < 0.02

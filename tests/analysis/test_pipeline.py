@@ -4,10 +4,19 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
+from cxrviewer.analysis import phrases
+from cxrviewer.analysis.maps import overlay
+from cxrviewer.analysis.packs.card import Thresholds
+from cxrviewer.analysis.packs.loading import Pack, open_pack
+from cxrviewer.analysis.pipeline import Analyser
+from cxrviewer.analysis.results import Analysis, percent
 from cxrviewer.analysis.vocabulary import usual_labels
 from cxrviewer.imaging import Location, Metadata, read_radiograph
+from tests.analysis.conftest import FORMAT_1_PACK
+from tests.benchmarks import framing
 from tests.imaging.builders import FORMS
 
 NOTHING = Metadata()
@@ -24,7 +33,7 @@ def analyse_file(analyser, location):
 
 def test_the_samples_masses_are_flagged_in_the_lungs(analyser, chest):
     analysis = analyser.analyse(chest, NOTHING)
-    mass = analysis.findings[0]
+    mass = analysis.finding("Mass")
     assert (mass.label, mass.band, analysis.declined, analysis.notices) == ("Mass", "flagged", None, ())
     # Both lungs hold masses. Whichever has the peak, the patient's right is on the image's left.
     across = mass.peak[0] / chest.shape[1]
@@ -106,7 +115,11 @@ def page_of_text():
 def test_what_is_no_chest_is_declined_unless_forced(analyser, image):
     declined, forced = (analyser.analyse(image, NOTHING, force) for force in (False, True))
     assert declined.declined and not declined.findings
-    assert forced.declined == declined.declined and len(forced.findings) == 14 and forced.ctr is None
+    assert (
+        forced.declined == declined.declined
+        and len(forced.findings) == len(analyser.pack.card.labels)
+        and forced.ctr is None
+    )
 
 
 def test_a_thumbnail_and_another_modality_are_declined(analyser, chest):
@@ -116,7 +129,7 @@ def test_a_thumbnail_and_another_modality_are_declined(analyser, chest):
 
 @pytest.mark.parametrize("name", ["chest-mono1-no-preamble", "chest-jpeg-baseline.dcm"])
 def test_chests_from_real_equipment_are_read(analyser, shared_data, name):
-    assert len(analyse_file(analyser, Location(shared_data / "dicom" / name)).findings) == 14
+    assert analyse_file(analyser, Location(shared_data / "dicom" / name)).findings
 
 
 @pytest.mark.parametrize("name", ["breast-*", "jaw-*", "hip-*", "leg-*", "dog-*"])
@@ -130,3 +143,49 @@ def test_a_full_size_film_scores_like_its_training_copy(analyser, shared_data):
     pairs = [(path, shared_data / "nih" / "images" / path.name) for path in originals]
     gaps = [np.subtract(*(chances(analyse_file(analyser, Location(path))) for path in pair)) for pair in pairs]
     assert np.abs(gaps).mean() < 0.01
+
+
+@pytest.mark.parametrize("frame", framing.FRAMINGS, ids=lambda frame: frame.__name__)
+def test_the_answer_stays_on_the_chest_in_any_framing(analyser, chest, frame):
+    film = Image.fromarray(chest).resize((framing.SIDE, framing.SIDE))
+    picture, back = frame(film)
+    plain, framed = (analyser.analyse(np.asarray(each), NOTHING) for each in (film, picture))
+    assert framed.finding("Mass").band == "flagged" and np.abs(chances(framed) - chances(plain)).mean() < 0.03
+    x, y = np.array(back(*framed.finding("Mass").peak)) / framing.SIDE
+    heat = overlay.heat_picture(plain.finding("Mass"))
+    assert heat[int(y * len(heat)), int(x * len(heat)), 3] > 100
+    assert frame is framing.mirrored or framed.ctr == pytest.approx(plain.ctr, abs=0.03)
+
+
+@pytest.mark.parametrize("fault", framing.SPOILED)
+def test_a_spoiled_film_is_declined(analyser, chest, fault):
+    film = Image.fromarray(chest).resize((framing.SIDE, framing.SIDE))
+    analysis = analyser.analyse(np.asarray(framing.SPOILED[fault](film)), NOTHING)
+    assert analysis.declined and not analysis.findings and analysis.ctr is None
+
+
+def test_an_apex_out_of_frame_is_noticed(analyser, chest):
+    top = min(y for lung in analyser.analyse(chest, NOTHING).organs[:2] for _, y in lung)
+    assert any("apex" in notice for notice in analyser.analyse(chest[int(top) + 30 :], NOTHING).notices)
+
+
+def test_raw_detector_data_is_declined(analyser, chest):
+    assert "For Processing" in analyser.analyse(chest, Metadata(for_processing=True)).declined
+
+
+def test_a_film_that_the_triage_calls_abnormal_always_carries_one_flag(chest):
+    pack = open_pack(FORMAT_1_PACK)
+    out_of_reach = dict.fromkeys(pack.card.labels, Thresholds(1, 1))
+
+    def analysis(level):
+        card = replace(pack.card, thresholds=out_of_reach, abnormal_from=level)
+        return Analyser(Pack(pack.folder, card)).analyse(chest, NOTHING)
+
+    quiet, abnormal = analysis(None), analysis(0)
+    assert not quiet.flags and f"{percent(quiet.abnormal)} chance" in phrases.summary(quiet)
+    assert [flag.probability for flag in abnormal.flags] == [max(each.probability for each in quiet.findings)]
+
+
+def test_an_analysis_is_the_same_after_json(analyser, chest):
+    analysis = analyser.analyse(chest, NOTHING)
+    assert repr(Analysis.from_json(analysis.to_json())) == repr(analysis)

@@ -11,38 +11,33 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from cxrviewer.analysis.packs.loading import find_pack
-from cxrviewer.analysis.preprocess import to_square
-from cxrviewer.analysis.probabilities import finding_probabilities, triage_probabilities
-from trainer.data import nih, read_data
-from trainer.data.films import NO_FINDING, labels_of, limited
-from trainer.data.rows import LabelTable
+from cxrviewer.analysis.pipeline import Analyser
+from cxrviewer.analysis.vocabulary import usual_labels
+from cxrviewer.imaging import Metadata
+from trainer.data import read_data
+from trainer.data.films import labels_of, limited
 from trainer.evaluation import metrics
-from trainer.evaluation.answers import predictor
 from trainer.recipe import Reading
 
 ALTERED_FILMS = 300
 
 
-def answers(pack, films, change=lambda picture: picture):
-    pictures = (change(Image.open(film.path).convert("L")) for film in films)
-    logits, _, triage = predictor(pack)([to_square(np.asarray(picture), pack.input_size) for picture in pictures])
-    return finding_probabilities(logits, pack.card), triage_probabilities(triage, pack.card)
+def analyses(analyser, films, change=lambda picture: picture):
+    pictures = (np.asarray(change(Image.open(film.path).convert("L"))) for film in films)
+    return [analyser.analyse(picture, Metadata(), force=True) for picture in pictures]
 
 
-def drains(pack, folder, films):
+def drains(analyser, films):
     """No film is labelled for drains. One taken just after a film with a pneumothorax will often show one."""
-    rows = LabelTable(max(folder.glob(nih.TABLES)), "path", "findings")
-    positive = {tuple(map(int, row["path"][:12].split("_"))) for row in rows if "Pneumothorax" in row["findings"]}
     groups = {}
     for film in films:
-        patient, visit = map(int, film.path.stem.split("_"))
-        follows, is_first = (patient, visit - 1) in positive, not any((patient, n) in positive for n in range(visit))
-        if follows or is_first:
-            name = "pneumothorax" if (patient, visit) in positive else "no pneumothorax"
+        follows = bool(film.before and film.before["Pneumothorax"])
+        if follows or "Pneumothorax" not in film.ever_before:
+            name = "pneumothorax" if film.labels["Pneumothorax"] else "no pneumothorax"
             groups.setdefault(f"{name}, {'just after one' if follows else 'none before'}", []).append(film)
     for name, members in sorted(groups.items()):
-        chances = answers(pack, limited(members, ALTERED_FILMS))[0][:, pack.card["labels"].index("Pneumothorax")]
-        print(f"{name}: flagged", metrics.counted(chances >= pack.card["thresholds"]["Pneumothorax"]["flagged"]))
+        found = [each.finding("Pneumothorax") for each in analyses(analyser, limited(members, ALTERED_FILMS))]
+        print(f"{name}: flagged", metrics.counted([each.band == "flagged" for each in found]), flush=True)
 
 
 def labelled(picture):
@@ -55,23 +50,25 @@ def compressed(picture):
     return Image.open(saved)
 
 
-def looks(pack, films):
+def looks(analyser, films):
     changes = {
         "as filed": lambda picture: picture,
         "equalised": ImageOps.equalize,
         "sharpened, as JPEG at quality 70": compressed,
         "with text and a margin": labelled,
     }
-    labels, normal, first = labels_of(films, pack.card["labels"]), labels_of(films, [NO_FINDING]), None
+    names, first = usual_labels(), None
     for name, change in changes.items():
-        chances, triage = answers(pack, films, change)
+        chances = np.array(
+            [[each.finding(label).probability for label in names] for each in analyses(analyser, films, change)]
+        )
         first = chances if first is None else first
-        aucs = f"mean AUC {metrics.mean_auc(labels, chances):.3f}, triage {metrics.mean_auc(normal, triage[:, :1]):.3f}"
-        print(f"{name}: {aucs}, probabilities moved by {np.abs(chances - first).mean():.3f} on average", flush=True)
+        auc, moved = metrics.mean_auc(labels_of(films, names), chances), np.abs(chances - first).mean()
+        print(f"{name}: mean AUC {auc:.3f}, probabilities moved by {moved:.3f} on average", flush=True)
 
 
 if __name__ == "__main__":
-    folder, pack = Path(sys.argv[1]), find_pack([*sys.argv[2:], "default"][0])
-    splits = read_data([folder], Reading()).splits
-    drains(pack, folder, splits["val"] + splits["test"])
-    looks(pack, limited(splits["test"], ALTERED_FILMS))
+    analyser = Analyser(find_pack([*sys.argv[2:], "default"][0]))
+    splits = read_data([Path(sys.argv[1])], Reading()).splits
+    drains(analyser, splits["val"] + splits["test"])
+    looks(analyser, limited(splits["test"], ALTERED_FILMS))
