@@ -22,7 +22,7 @@ from cxrviewer.analysis.packs.card import Preprocessing
 from cxrviewer.errors import UserError
 
 BUILT_IN = Path(__file__).with_name("recipes")
-DATA_KINDS = ("nih", "chexpert", "vindr", "table", "merged")
+DATA_KINDS = ("nih", "chexpert", "vindr", "rsna", "table", "merged")
 Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=32, le=2048)]
 Settings = dict[str, Any]

@@ -1,6 +1,7 @@
 """Small data sets in the published layouts. A bright patch is a mass or an effusion, so tiny networks learn them."""
 
 import csv
+import shutil
 
 from PIL import Image
 
@@ -74,12 +75,12 @@ def make_nih(folder):
 
 
 def make_chexpert(folder):
-    """Patient n is normal, has an effusion, has an uncertain one, or has a large heart and a fracture, by n % 4."""
+    """Patient n is normal, has an effusion, has an uncertain one, or has a large heart and more, by n % 4."""
     kinds = [
         {"No Finding": "1.0", "Support Devices": "1.0"},
         {"Pleural Effusion": "1.0", "Edema": "0.0"},
         {"Pleural Effusion": "-1.0"},
-        {"Cardiomegaly": "1.0", "Fracture": "1.0"},
+        {"Cardiomegaly": "1.0", "Fracture": "1.0", "Lung Opacity": "1.0"},
     ]
     for part, numbers in {"train": range(40), "valid": range(40, 48)}.items():
         rows = []
@@ -112,3 +113,58 @@ def make_clinic(folder, count=90):
         save_picture(folder / f"{n}.png", film(200 + n, n % 3 == 0, n == 1))
     rows = ([f"{n}.png", f"p{n}", int(n % 3 == 0), int(n == 1)] for n in range(count))
     return save_table(folder / "labels.csv", ["path", "patient", "Mass", "Cardiomegaly"], *rows)
+
+
+def make_chexpert_batches(folder):
+    """The same set as Stanford AIMI publishes it. Unpacking has put the last batch in a second folder of its name."""
+    make_chexpert(folder)
+    first = folder / "CheXpert-v1.0 batch 1 (validate & csv)"
+    first.mkdir()
+    shutil.copy(folder / "train.csv", folder / "train_cheXbert.csv")
+    shutil.copy(folder / "train.csv", folder / "train_visualCheXbert.csv")
+    for name in ("train.csv", "valid.csv", "valid"):
+        (folder / name).move_into(first)
+    for n, patient in enumerate(sorted((folder / "train").iterdir())):
+        name = f"CheXpert-v1.0 batch {n // 15 + 2} (train {n // 15 + 1})"
+        batch = folder / name / name if n >= 30 else folder / name
+        batch.mkdir(parents=True, exist_ok=True)
+        patient.move_into(batch)
+    (folder / "train").rmdir()
+    return folder
+
+
+def make_vindr_physionet(folder):
+    """Kaggle's training films, of which v4 also has pneumonia; and four test films, of which t1 and t2 are abnormal."""
+    tables = make_vindr(folder) / "annotations"
+    classes = ["Aortic enlargement", "Edema", "Lung Opacity", "Nodule/Mass", "Pneumonia"]
+    rows = [
+        [f"v{n}", f"R{reader}", int(reader < n % 4), 0, 0, 0, int(n == 4), 0, int(reader >= n % 4 and n != 4)]
+        for n in range(32)
+        for reader in range(3)
+    ]
+    save_table(
+        tables / "image_labels_train.csv", ["image_id", "rad_id", *classes, "Other diseases", "No finding"], *rows
+    )
+    (folder / "train.csv").move(tables / "annotations_train.csv")
+    rows = [[f"t{n}", 0, int(n == 1), int(n == 1), 0, 0, int(n == 2), int(n in (0, 3))] for n in range(4)]
+    save_table(tables / "image_labels_test.csv", ["image_id", *classes, "Other disease", "No finding"], *rows)
+    boxes = [["t0", "No finding", "", "", "", ""], ["t1", "Edema", 32, 32, 64, 96]]
+    save_table(tables / "annotations_test.csv", ["image_id", "class_name", *VINDR_COLUMNS[4:]], *boxes)
+    for n in range(4):
+        write(folder / "test" / f"t{n}.dicom", dicom(film(n, n == 1)))
+    return folder
+
+
+def make_rsna(folder):
+    """By n % 3, film n is normal, has two opacities, or is otherwise abnormal. Both tables have a row for each box."""
+    names, classes, boxes = ["Normal", "Lung Opacity", "No Lung Opacity / Not Normal"], [], []
+    for n in range(12):
+        for box in [[256.0, 128.0, 64.0, 512.0, 1], [600, 128, 64, 256, 1]] if n % 3 == 1 else [["", "", "", "", 0]]:
+            classes.append([f"r-{n}", names[n % 3]])
+            boxes.append([f"r-{n}", *box])
+        header = {"PatientSex": "F", "PatientAge": "051Y" if n else None}
+        write(folder / "stage_2_train_images" / f"r-{n}.dcm", dicom(film(n, n % 3 == 1), **header))
+    save_table(folder / "stage_2_detailed_class_info.csv", ["patientId", "class"], *classes)
+    save_table(folder / "stage_2_train_labels.csv", ["patientId", "x", "y", "width", "height", "Target"], *boxes)
+    save_table(folder / "stage_2_sample_submission.csv", ["patientId", "PredictionString"])
+    return folder

@@ -29,6 +29,7 @@ def read(tmp_path):
         CLEAN.replace(",", "\t").replace("\n", "\r\n"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("1.png,p0", "1.png,P0.0"),
+        CLEAN.replace("1.png,p0", "1.png,p\N{FULLWIDTH DIGIT ZERO}"),
         "\ufeffOur reads, March\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace(HEADER, HEADER.upper().replace("_", " ")),
         CLEAN.replace(",0", ",No").replace(",1,", ",TRUE,"),
@@ -84,6 +85,11 @@ def test_findings_may_be_listed_in_one_column(read):
     assert found["1"] == {"Effusion": False, "Mass": False, "No_Finding": True} and found["0"]["Effusion"]
     with pytest.raises(UserError, match=r"line 2: findings must be .* not 'Tumour'"):
         read("path,patient,findings\n0.png,a,Tumour")
+
+
+def test_ages_may_be_written_as_in_dicom(read):
+    splits = read("path,patient,age,Mass\n0.png,a,058Y,1\n1.png,b,,0\n2.png,c,61,0")
+    assert {film.patient: film.age for films in splits.values() for film in films} == {"a": 58, "b": None, "c": 61}
 
 
 def test_dicom_files_name_their_own_patients(read, tmp_path):

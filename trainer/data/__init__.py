@@ -6,19 +6,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from cxrviewer.analysis.label_tables import NO_FINDING, Labels, LabelTable
 from cxrviewer.errors import UserError
 from trainer.data import nih
-from trainer.data.chexpert import read_chexpert
-from trainer.data.films import NO_FINDING, SPLITS, DataSet, LabelledFilm, Labels, LabelSource, split_by_patient
-from trainer.data.rows import LabelTable
+from trainer.data.chexpert import BATCHES, read_chexpert
+from trainer.data.films import SPLITS, DataSet, LabelledFilm, LabelSource, split_by_patient
+from trainer.data.rsna import BOX_TABLE, CLASS_TABLE, read_rsna
 from trainer.data.table import read_table
-from trainer.data.vindr import read_vindr
+from trainer.data.vindr import physionet_tables, read_vindr
 from trainer.recipe import Reading
 
 READERS: dict[str, Callable[[Path, Reading], LabelSource]] = {
     "nih": nih.read_nih,
     "chexpert": read_chexpert,
     "vindr": read_vindr,
+    "rsna": read_rsna,
     "table": read_table,
 }
 TELLING_COLUMNS = {"frontal/lateral": "chexpert", "rad id": "vindr"}
@@ -33,8 +35,13 @@ def find_sources(paths: Sequence[Path]) -> list[tuple[str, Path]]:
         inside = (source for folder in sorted(path.glob("*/")) if (source := _published_set(folder)))
         found = [source] if (source := _published_set(path) or _own_table(path)) else list(inside)
         if not found:
-            raise UserError(f"{path} holds no label file: none of NIH, CheXpert or VinDr-CXR, and no CSV.")
+            raise UserError(f"{path} holds no label file: none of NIH, CheXpert, VinDr-CXR or RSNA, and no CSV.")
         sources += found
+    if {"nih", "rsna"} <= {kind for kind, _ in sources}:
+        raise UserError(
+            "RSNA's films are NIH's under random names, so merging the two would put the same patients in training and"
+            " in testing. Give --data one of them."
+        )
     return sources
 
 
@@ -70,8 +77,14 @@ def _is_wanted(labels: Labels, reading: Reading) -> bool:
 def _published_set(folder: Path) -> tuple[str, Path] | None:
     if any(folder.glob(nih.TABLES)):
         return "nih", folder
+    if (folder / CLASS_TABLE).is_file() or (folder / BOX_TABLE).is_file():
+        return "rsna", folder
+    if any(folder.glob(BATCHES)):
+        return "chexpert", folder
+    if physionet_tables(folder):
+        return "vindr", folder
     for column, kind in TELLING_COLUMNS.items():
-        with suppress(UserError, OSError):
+        with suppress(UserError):
             if LabelTable(folder / "train.csv", column):
                 return kind, folder
     return None

@@ -5,10 +5,10 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+from cxrviewer.analysis.label_tables import LabelTable, TableRow, finding_named
 from cxrviewer.errors import UserError
 from trainer.data.films import NO_FINDING, SPLITS, Box, LabelledFilm, Labels, LabelSource
 from trainer.data.label_names import NIH_FINDINGS, OPACITY
-from trainer.data.rows import LabelTable, TableRow, finding_named
 from trainer.data.rsna import RSNA_CREDIT, labels_of_class, read_rsna_tables
 from trainer.recipe import Reading
 

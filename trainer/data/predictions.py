@@ -7,10 +7,10 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from numpy.typing import NDArray
 
+from cxrviewer.analysis.label_tables import LabelTable
 from cxrviewer.errors import UserError
 from trainer.data.films import LabelledFilm
 from trainer.data.label_names import FINDINGS
-from trainer.data.rows import LabelTable
 
 
 def read_predictions(path: Path, films: Sequence[LabelledFilm]) -> tuple[list[str], NDArray[np.float64]]:

@@ -3,14 +3,18 @@
 from collections import defaultdict
 from pathlib import Path
 
-from trainer.data.films import Box, RadiologistsClass
+from cxrviewer.analysis.label_tables import NO_FINDING, LabelTable, TableRow, plain
+from trainer.data.films import Box, LabelledFilm, LabelSource, RadiologistsClass
 from trainer.data.label_names import OPACITY
-from trainer.data.rows import LabelTable, TableRow, plain
+from trainer.data.table import metadata_of
+from trainer.notices import notify
+from trainer.recipe import Reading
 
 RSNA_CREDIT = (
     "RSNA Pneumonia Detection Challenge (RSNA and the Society of Thoracic Radiology, Shih et al., Radiology: AI 2019)"
 )
 FILM_SIDE = 1024
+CLASS_TABLE, BOX_TABLE = "stage_2_detailed_class_info.csv", "stage_2_train_labels.csv"
 CLASSES: dict[str, RadiologistsClass] = {
     "normal": "normal",
     "opacity": "opacity",
@@ -18,6 +22,32 @@ CLASSES: dict[str, RadiologistsClass] = {
     "other abnormal": "other abnormal",
     "no lung opacity / not normal": "other abnormal",
 }
+
+
+def read_rsna(folder: Path, reading: Reading) -> LabelSource:
+    """The challenge's own download. Its patientId is a random name for each film."""
+    classes, boxes = read_classes(folder / CLASS_TABLE, "patient"), read_boxes(folder / BOX_TABLE, "patient")
+    notify(
+        "RSNA's download names no patients, so one patient may be in two splits, and a pack that learned from NIH has"
+        " seen many of its films. Figures measured on it may be too good."
+    )
+    films = []
+    for name, found in classes.items():
+        path = folder / "stage_2_train_images" / f"{name}.dcm"
+        header = metadata_of(path)
+        films.append(
+            LabelledFilm(
+                path=path,
+                patient=name,
+                labels=labels_of_class(found) | {NO_FINDING: found == "normal"},
+                age=header.age_years,
+                sex=header.sex,
+                view=header.view,
+                boxes={OPACITY: boxes[name]} if name in boxes else {},
+                radiologists_class=found,
+            )
+        )
+    return LabelSource(films, RSNA_CREDIT)
 
 
 def read_rsna_tables(folder: Path) -> tuple[dict[str, RadiologistsClass], dict[str, list[Box]]]:

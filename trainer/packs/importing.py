@@ -10,12 +10,12 @@ import torch
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from cxrviewer.analysis.label_tables import finding_named
 from cxrviewer.analysis.networks.definitions import FindingNetwork
 from cxrviewer.analysis.packs.loading import Pack
 from cxrviewer.errors import UserError
 from trainer.data.films import NO_FINDING, LabelledFilm, labels_of
 from trainer.data.held_out import MOST_FOR_CALIBRATING, DataRequest
-from trainer.data.rows import finding_named
 from trainer.data.triage import has_classes, triage_targets
 from trainer.evaluation.answers import answer
 from trainer.evaluation.calibration import FEWEST_CASES, too_few
