@@ -11,16 +11,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from cxrviewer.analysis.label_tables import NO_FINDING, Labels
 from cxrviewer.errors import UserError
 
 SPLITS = ("train", "val", "test")
-NO_FINDING = "No_Finding"
 AGE_BANDS = {"under 40": (0, 40), "40 to 59": (40, 60), "60 and over": (60, math.inf)}
 type RadiologistsClass = Literal["normal", "opacity", "other abnormal"]
 Box = tuple[float, float, float, float]
 """x, y, width and height, as shares of the film's sides."""
-Labels = Mapping[str, bool]
-"""What a source says of each finding, and of NO_FINDING. One that it says nothing of is left out, and so masked."""
 
 
 @dataclass(frozen=True, slots=True)

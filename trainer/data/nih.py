@@ -1,13 +1,12 @@
 """NIH ChestX-ray14, as published or with three lists of its own."""
 
-import math
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from cxrviewer.analysis.label_tables import LabelTable, TableRow, finding_named
+from cxrviewer.analysis.label_tables import NO_FINDING, Labels, LabelTable, TableRow, finding_named
 from cxrviewer.errors import UserError
-from trainer.data.films import NO_FINDING, SPLITS, Box, LabelledFilm, Labels, LabelSource
+from trainer.data.films import SPLITS, Box, LabelledFilm, LabelSource
 from trainer.data.label_names import NIH_FINDINGS, OPACITY
 from trainer.data.rsna import RSNA_CREDIT, labels_of_class, read_rsna_tables
 from trainer.recipe import Reading
@@ -41,7 +40,7 @@ def read_nih(folder: Path, reading: Reading) -> LabelSource:
             patient=row["patient"],
             labels=_trusted(_labels(row), stem in upscaled) | labels_of_class(classes.get(stem)),
             splits=splits,
-            age=None if math.isnan(age := row.number("age")) else age,
+            age=row.age(),
             sex=row["sex"].upper(),
             view=row["view"].upper(),
             boxes=boxes.get(stem, {}) | ({OPACITY: opacities[stem]} if stem in opacities else {}),

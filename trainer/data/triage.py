@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from cxrviewer.analysis.label_tables import NO_FINDING
 from cxrviewer.analysis.vocabulary import TRIAGE_CLASSES, term_for
-from trainer.data.films import NO_FINDING, LabelledFilm
+from trainer.data.films import LabelledFilm
 
 FEWEST_CLASSED = 20
 REPORT_WEIGHT = 0.5

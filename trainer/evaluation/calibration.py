@@ -7,10 +7,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
+from cxrviewer.analysis.label_tables import NO_FINDING
 from cxrviewer.analysis.packs.card import Calibration, FindingsCard, Thresholds
 from cxrviewer.analysis.probabilities import finding_probabilities, triage_probabilities
 from cxrviewer.analysis.vocabulary import term_for
-from trainer.data.films import NO_FINDING, DataSet, LabelledFilm, labels_of
+from trainer.data.films import DataSet, LabelledFilm, labels_of
 from trainer.data.label_names import NIH_FINDINGS
 from trainer.data.triage import has_classes, triage_targets
 from trainer.evaluation.answers import Answers

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score
 
+from cxrviewer.analysis.label_tables import NO_FINDING
 from cxrviewer.analysis.packs.card import FindingsCard, Thresholds
 from cxrviewer.analysis.probabilities import finding_probabilities, flags_of, triage_probabilities
 from cxrviewer.errors import UserError
-from trainer.data.films import NO_FINDING, DataSet, LabelledFilm, groups_of, label_matrix, labels_of
+from trainer.data.films import DataSet, LabelledFilm, groups_of, label_matrix, labels_of
 from trainer.data.label_names import NIH_FINDINGS, OPACITY
 from trainer.data.predictions import read_predictions
 from trainer.data.triage import has_classes, triage_targets

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainer.data.films import NO_FINDING, DataSet, LabelledFilm, label_matrix, labels_of
+from cxrviewer.analysis.label_tables import NO_FINDING
+from trainer.data.films import DataSet, LabelledFilm, label_matrix, labels_of
 from trainer.data.label_names import FINDINGS, OPACITY
 from trainer.evaluation.metrics import Array, mean_of_known, rake
 

@@ -10,11 +10,11 @@ import torch
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from cxrviewer.analysis.label_tables import finding_named
+from cxrviewer.analysis.label_tables import NO_FINDING, finding_named
 from cxrviewer.analysis.networks.definitions import FindingNetwork
 from cxrviewer.analysis.packs.loading import Pack
 from cxrviewer.errors import UserError
-from trainer.data.films import NO_FINDING, LabelledFilm, labels_of
+from trainer.data.films import LabelledFilm, labels_of
 from trainer.data.held_out import MOST_FOR_CALIBRATING, DataRequest
 from trainer.data.triage import has_classes, triage_targets
 from trainer.evaluation.answers import answer

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from cxrviewer.analysis.label_tables import NO_FINDING
 from cxrviewer.analysis.networks.definitions import load_network
 from cxrviewer.analysis.packs.loading import Pack
 from cxrviewer.analysis.runtimes.on_cpu import sigmoid, softmax
 from cxrviewer.errors import UserError
-from trainer.data.films import NO_FINDING, SPLITS, DataSet, LabelledFilm, labels_of, limited
+from trainer.data.films import SPLITS, DataSet, LabelledFilm, labels_of, limited
 from trainer.data.label_names import FINDINGS
 from trainer.data.squares import Squares
 from trainer.data.triage import organ_of, triage_targets
