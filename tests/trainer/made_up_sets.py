@@ -8,13 +8,7 @@ from PIL import Image
 from tests.imaging.builders import deepen, dicom, full_window, phantom, write
 
 TINY = {"backbone": "test_efficientnet", "pretrained": False, "frozen_stages": 0, "width": 16, "batch_size": 16}
-TINY |= {
-    "input_size": 64,
-    "chest_crop": False,
-    "painted_share": 0,
-    "normal_share": 0.5,
-    "augmentation": {"flip": False},
-}
+TINY |= {"input_size": 64, "training_sizes": [64]}
 NIH_COLUMNS = ("Image Index", "Finding Labels", "Patient ID", "Patient Age", "Patient Gender", "View Position")
 CHEXPERT_COLUMNS = [
     "Path",
