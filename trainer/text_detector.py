@@ -136,7 +136,7 @@ def train(paths: Sequence[Path], fonts: Sequence[Path], seconds: float) -> TextN
     started = time.monotonic()
     films = [load_film(path) for path in random.sample(paths, min(FILMS, len(paths)))]
     letterings = [draw_lettering(fonts) for _ in range(1000)]
-    network = TextNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = TextNetwork().to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
     step = 0
     while (progress := (time.monotonic() - started) / seconds) < 1:

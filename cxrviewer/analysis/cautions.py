@@ -2,11 +2,13 @@
 
 from cxrviewer.analysis.gate import REASONS, GateVerdict
 from cxrviewer.analysis.maps.anatomy import Anatomy
-from cxrviewer.analysis.vocabulary import Term, usual_labels
+from cxrviewer.analysis.packs.card import FindingsCard
+from cxrviewer.analysis.vocabulary import usual_labels
 from cxrviewer.imaging import Metadata
 
 ADULT_AGE = 16
 SMALLEST_SIDE = 128
+SMALL_CHEST = 0.55
 OTHER_MODALITIES = {
     "CT": "a CT image",
     "MR": "an MR image",
@@ -38,12 +40,15 @@ def tag_says_mirrored(verdict: GateVerdict, metadata: Metadata) -> bool:
 
 
 def notices_for(
-    verdict: GateVerdict, metadata: Metadata, anatomy: Anatomy | None, terms: list[Term]
+    verdict: GateVerdict, metadata: Metadata, anatomy: Anatomy | None, card: FindingsCard
 ) -> tuple[str, ...]:
-    age, traits = metadata.age_years, verdict.traits
+    age, traits, terms = metadata.age_years, verdict.traits, card.findings
     notices = {
         f"This model looks only for: {', '.join(term.name for term in terms)}.": (
             not {term.label for term in terms} >= set(usual_labels())
+        ),
+        "This model reads the whole picture, of which the chest is a small part. Use a bundled model.": (
+            card.preprocessing != "chest-square" and min(verdict.chest.region[2:]) < SMALL_CHEST
         ),
         "The film is rotated. It was analysed upright.": verdict.chest.turns != 0,
         "The film is a negative. It was analysed as a positive.": verdict.chest.negative,

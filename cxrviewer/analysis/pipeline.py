@@ -75,7 +75,7 @@ class Analyser:
             triage=dict(zip(TRIAGE_CLASSES, triage.tolist(), strict=True)),
             turns=crop.turns,
             ap=metadata.view == "AP" or (metadata.view != "PA" and "ap" in verdict.traits),
-            notices=() if declined else notices_for(verdict, metadata, anatomy, card.findings),
+            notices=() if declined else notices_for(verdict, metadata, anatomy, card),
         )
         # The anatomy model knows only hearts on the usual side.
         return analysis if anatomy is None or mirrored else _with_ratio(analysis, anatomy, context, size)

@@ -95,4 +95,4 @@ def test_triage_never_hides_a_flag():
     assert phrases.summary(flagged) == "Heart finding flagged"
     doubtful = made_up.analysis()
     doubtful.triage.update(normal=0.3, lung=0.6)
-    assert phrases.summary(doubtful) == "No flag, but a lung finding is possible"
+    assert phrases.summary(doubtful) == "No flag; 70% chance that it is abnormal"

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from cxrviewer.analysis.packs.loading import (
@@ -97,6 +98,13 @@ def test_a_pack_of_format_1_answers_as_it_did(chest):
     released = {"Cardiomegaly": 0.02354, "Mass": 0.00075}
     assert pack.card.format_version == 1 and analysis.findings[0].region == (0, 0, 1, 1)
     assert {each.label: each.probability for each in analysis.findings} == pytest.approx(released, abs=1e-4)
+
+
+def test_a_pack_of_format_1_says_when_the_chest_is_small_in_its_picture(chest):
+    analyser = Analyser(open_pack(FORMAT_1_PACK))
+    for margin in (0, 250):
+        notices = analyser.analyse(np.pad(chest, margin), Metadata()).notices
+        assert any("whole picture" in notice for notice in notices) == bool(margin)
 
 
 def test_a_card_describes_its_own_findings(chest, tmp_path):
