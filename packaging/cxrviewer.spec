@@ -66,7 +66,7 @@ if sys.platform == "win32":
 folder = COLLECT(*programs, files, Tree(str(licences), "licences"), name="cxrviewer", upx=False)
 
 if sys.platform == "darwin":
-    dicom = "org.nema.dicom"
+    dicom, session = "org.nema.dicom", "cxrviewer.session"
     BUNDLE(
         folder,
         name="cxrviewer.app",
@@ -76,7 +76,15 @@ if sys.platform == "darwin":
         info_plist={
             "LSApplicationCategoryType": "public.app-category.medical",
             "CFBundleDocumentTypes": [
-                {"CFBundleTypeName": "DICOM image", "CFBundleTypeRole": "Viewer", "LSItemContentTypes": [dicom]}
+                {"CFBundleTypeName": "DICOM image", "CFBundleTypeRole": "Viewer", "LSItemContentTypes": [dicom]},
+                {"CFBundleTypeName": "Review session", "CFBundleTypeRole": "Viewer", "LSItemContentTypes": [session]},
+            ],
+            "UTExportedTypeDeclarations": [
+                {
+                    "UTTypeIdentifier": session,
+                    "UTTypeConformsTo": ["public.data"],
+                    "UTTypeTagSpecification": {"public.filename-extension": ["cxrsession"]},
+                }
             ],
             "UTImportedTypeDeclarations": [
                 {

@@ -44,6 +44,7 @@ def _add_desktop_files(usr: Path) -> None:
     place("share/doc/cxrviewer/licences").symlink_to("/" / APPLICATION / "_internal" / "licences")
     shutil.copyfile(TEMPLATES / "copyright", place("share/doc/cxrviewer/copyright"))
     shutil.copyfile(TEMPLATES / "cxrviewer.desktop", place("share/applications/cxrviewer.desktop"))
+    shutil.copyfile(TEMPLATES / "mime-types.xml", place("share/mime/packages/cxrviewer.xml"))
     shutil.copyfile(DRAWING, place("share/icons/hicolor/scalable/apps/cxrviewer.svg"))
     write_icon(place("share/icons/hicolor/48x48/apps/cxrviewer.png"), 48)
 

@@ -130,7 +130,8 @@ def test_the_window_opens_and_takes_a_second_file(system, films, menu_entry, dis
 
 
 def test_dicom_files_lead_to_the_menu_entry_and_it_has_an_icon(system, menu_entry):
-    assert f"{menu_entry['MimeType'].rstrip(';')}:*.dcm" in (system.root / "usr/share/mime/globs").read_text()
+    for kind, suffix in zip(menu_entry["MimeType"].rstrip(";").split(";"), ("dcm", "cxrsession"), strict=True):
+        assert f"{kind}:*.{suffix}" in (system.root / "usr/share/mime/globs").read_text()
     icons = system.root.glob(f"usr/share/icons/hicolor/*/apps/{menu_entry['Icon']}.*")
     assert {icon.suffix for icon in icons} == {".png", ".svg"}
 

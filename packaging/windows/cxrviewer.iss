@@ -26,6 +26,9 @@ Name: "{autoprograms}\cxrviewer"; Filename: "{#Window}"
 
 [Registry]
 Root: HKA; Subkey: "Software\Classes\.dcm\OpenWithProgids"; ValueType: string; ValueName: "cxrviewer.dicom"; ValueData: ""; Flags: uninsdeletevalue
+Root: HKA; Subkey: "Software\Classes\.cxrsession"; ValueType: string; ValueData: "cxrviewer.session"; Flags: uninsdeletekey
+Root: HKA; Subkey: "Software\Classes\cxrviewer.session"; ValueType: string; ValueData: "cxrviewer session"; Flags: uninsdeletekey
+Root: HKA; Subkey: "Software\Classes\cxrviewer.session\shell\open\command"; ValueType: string; ValueData: """{#Window}"" ""%1"""
 Root: HKA; Subkey: "Software\Classes\cxrviewer.dicom"; ValueType: string; ValueData: "DICOM image"; Flags: uninsdeletekey
 Root: HKA; Subkey: "Software\Classes\cxrviewer.dicom\DefaultIcon"; ValueType: string; ValueData: "{#Window},0"
 Root: HKA; Subkey: "Software\Classes\cxrviewer.dicom\shell\open\command"; ValueType: string; ValueData: """{#Window}"" ""%1"""
