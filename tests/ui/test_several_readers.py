@@ -21,10 +21,16 @@ def wait(qtbot, settle):
     return wait
 
 
+@pytest.fixture(autouse=True)
+def told(monkeypatch):
+    texts = []
+    monkeypatch.setattr(QMessageBox, "open", lambda box: texts.append(box.text()))
+    return texts
+
+
 @pytest.fixture
 def choose(monkeypatch, tmp_path):
     """Answers the next file dialogs with this name."""
-    monkeypatch.setattr(QMessageBox, "open", lambda box: None)
 
     def choose(name):
         for kind in ("getSaveFileName", "getOpenFileName"):
@@ -38,7 +44,9 @@ def column(table, place):
     return [table.topLevelItem(row).text(place) for row in range(table.topLevelItemCount())]
 
 
-def test_two_stores_exchange_a_session_and_hold_a_meeting(start, clinic, press, wait, choose, monkeypatch, tmp_path):
+def test_two_stores_exchange_a_session_and_hold_a_meeting(
+    start, clinic, press, wait, choose, told, monkeypatch, tmp_path
+):
     wait(ann := start(clinic, reader="Ann"))
     ann.viewer.editor.edit(finds("Effusion"))
     press(ann, "Space", "Return")
@@ -63,7 +71,7 @@ def test_two_stores_exchange_a_session_and_hold_a_meeting(start, clinic, press, 
 
     ann.viewer.open([reads])
     wait(ann)
-    assert "3 reads" in ann.viewer.messages.text
+    assert "3 reads" in told[-1]
     ann.commands.trigger("compare_readers")
     comparison = wait(ann)
     choose("labels.csv").write_text("path,Effusion\n1.dcm,1\n2.dcm,0\n3.dcm,0\n")

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from cxrviewer.analysis.vocabulary import known_terms
+from cxrviewer.analysis.vocabulary import known_terms, plain_name
+from cxrviewer.review.reads.checklist import item_for
 
 ABNORMAL = "Any_abnormality"
 
@@ -30,12 +31,26 @@ def compared_labels() -> tuple[str, ...]:
     return ABNORMAL, *known_terms(), *GROUPS
 
 
+def finding_name(label: str) -> str:
+    """Also of what only the reader's checklist knows."""
+    return plain_name(label) if label in known_terms() else (name := item_for(label).name)[:1].upper() + name[1:]
+
+
+def corrected(labels: Mapping[str, bool], consensus: Mapping[str, bool]) -> dict[str, bool]:
+    """With a meeting's verdicts. A broader label that rested on an overturned one is worked out again."""
+    changed = {label for label, present in consensus.items() if labels.get(label) != present}
+    stale = {name for name, group in GROUPS.items() if changed & {*group.members, *group.also}}
+    stale |= {ABNORMAL} if changed else set()
+    known = with_groups({label: x for label, x in labels.items() if label not in stale} | dict(consensus))
+    return known | ({ABNORMAL: True} if any(map(known.get, compared_labels())) else {})
+
+
 def with_groups(labels: Mapping[str, bool | None]) -> dict[str, bool]:
     """What is known, with each group that follows from it."""
     known = {label: present for label, present in labels.items() if present is not None}
     for name, (members, also) in GROUPS.items():
         if any(map(known.get, members + also)):
-            known.setdefault(name, True)
+            known[name] = True
         elif all(map(known.__contains__, members)):
             known.setdefault(name, False)
     return known

@@ -9,11 +9,10 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, with_groups
+from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, corrected, with_groups
 from cxrviewer.review.readers.proportions import Numbers, Proportion, Truths
 from cxrviewer.review.readers.reader_panel import CONSENSUS, MODEL, ReaderPanel
 from cxrviewer.review.readers.readings import Statement
-from cxrviewer.review.readers.session_records import Decision
 from cxrviewer.review.reads.agreement import Agreement
 from cxrviewer.review.reads.read import StudySummary
 
@@ -147,9 +146,11 @@ class Comparison:
         votes = np.array([self._final[name] for name in people], np.int8).reshape(len(people), *self.chances.shape)
         ayes, noes = (votes == 1).sum(0), (votes == 0).sum(0)
         majority = np.where((ayes != noes) & (ayes + noes > 1), ayes > noes, NOT_STATED)
-        decisions = (case.decision or Decision() for case in self.panel.cases)
-        decided = self._calls(Statement.of(with_groups(each.consensus)) for each in decisions)
-        return np.where(decided >= 0, decided, majority).astype(np.int8)
+        for calls, case in zip(majority, self.panel.cases, strict=True):
+            if case.decision:
+                voted = {label: call == 1 for label, call in zip(self.labels, calls.tolist(), strict=True) if call >= 0}
+                calls[:] = self._calls([Statement.of(corrected(voted, case.decision.consensus))])[0]
+        return majority.astype(np.int8)
 
     def _make_row(self, present: tuple[str, ...], absent: tuple[str, ...]) -> bytes:
         calls = [1 if label in present else 0 if label in absent else NOT_STATED for label in self.labels]

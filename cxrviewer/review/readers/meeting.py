@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cxrviewer.analysis.vocabulary import plain_name
-from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS
+from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, finding_name
 from cxrviewer.review.readers.reader_panel import Case, ReaderPanel
 from cxrviewer.review.readers.readings import Statement
 from cxrviewer.review.readers.session_records import DECISIONS, Decision
@@ -25,7 +24,8 @@ def discrepancies(panel: ReaderPanel) -> list[Discrepancy]:
     for case in panel.cases:
         people = [each.final for each in case.people.values()]
         standards = [each.final for each in case.readings.values() if each.is_standard]
-        labels = [label for label in panel.labels if _is_disputed(label, people, standards)]
+        reported = dict.fromkeys(label for each in (*people, *standards) for label in each.present)
+        labels = [label for label in sorted(reported) if _is_disputed(label, people, standards)]
         labels = [label for label in labels if label != ABNORMAL] or labels
         if labels or case.decision:
             decided = case.decision.consensus if case.decision else {}
@@ -53,7 +53,7 @@ def speakers(panel: ReaderPanel, case: Case, hide_names: bool) -> dict[str, Stat
 def stated_findings(statement: Statement, labels: Iterable[str]) -> str:
     """What it says of each of these findings, a line for each."""
     words = {True: "present", False: "absent", None: "not stated"}
-    return "\n".join(f"{plain_name(label)}: {words[statement.labels.get(label)]}" for label in labels)
+    return "\n".join(f"{finding_name(label)}: {words[statement.labels.get(label)]}" for label in labels)
 
 
 def record_decision(store: Store, session: int, case: str, decision: Decision) -> None:

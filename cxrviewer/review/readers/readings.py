@@ -26,8 +26,8 @@ _GROUP_MEMBERS = [label for group in GROUPS.values() for label in group.members 
 class Statement(Struct, frozen=True, omit_defaults=True, gc=False):
     """A read at one moment. A finding that is neither present nor absent was not stated."""
 
-    present: tuple[str, ...] = ()
-    absent: tuple[str, ...] = ()
+    present: Annotated[tuple[str, ...], Meta(max_length=500)] = ()
+    absent: Annotated[tuple[str, ...], Meta(max_length=500)] = ()
     text: str = ""
     marks: tuple[Measurement, ...] = ()
     confidence: dict[str, Confidence] = {}
@@ -86,7 +86,7 @@ def reading_of(read: Read, origin: str, aliases: Aliases) -> Reading | None:
 def _statement(revision: Revision, aliases: Aliases) -> Statement:
     report, own = revision.report, revision.opinion.probabilities if revision.opinion else {}
     normal = is_normal(report)
-    labels = labels_of(report, dict.fromkeys([*known_terms(), *_GROUP_MEMBERS, *own]))
+    labels = labels_of(report, dict.fromkeys([*known_terms(), *_GROUP_MEMBERS, *own, *revision.present]))
     known = with_groups(labels | {ABNORMAL: None if normal is None else not normal})
     rated = {label: level > UNSURE for label, level in revision.confidence.items() if level != UNSURE}
     addenda = filter(None, [*report.earlier_addenda, report.section("addendum")])

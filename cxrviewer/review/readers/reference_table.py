@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from cxrviewer.analysis.label_tables import NO_FINDING, LabelTable, TableRow, plain, read_plain_table
+from cxrviewer.analysis.label_tables import NO_FINDING, LabelTable, TableRow, finding_named, plain, read_plain_table
 from cxrviewer.errors import UserError
 from cxrviewer.imaging import FILE_SUFFIXES
 from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, with_groups
@@ -81,9 +81,9 @@ def _parts(path: str) -> tuple[str, ...]:
 
 def _read(path: Path) -> tuple[list[tuple[TableRow, Mapping[str, bool]]], list[str]]:
     table = LabelTable(path, "path")
-    if "findings" in table.columns and _PANEL_COLUMNS.keys() <= set(table.columns):
+    if {name for name in table.columns if name in _PANEL_COLUMNS or finding_named(name)} == _PANEL_COLUMNS.keys():
         # A panel's labels of NIH films, beside the labels mined from reports that they correct.
-        return [(row, _panel_labels(row)) for row in table], ["Finding Labels"]
+        return [(row, _panel_labels(row)) for row in table], ["Finding Labels"] * ("findings" in table.columns)
     read = read_plain_table(path)
     rows: list[tuple[TableRow, Mapping[str, bool]]] = []
     for each in read.rows:

@@ -1,14 +1,15 @@
 """Teaching collections, the sessions in which trainees read them, and their scores."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from cxrviewer.errors import UserError
-from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, compared_labels, with_groups
+from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, corrected
 from cxrviewer.review.readers.reader_panel import Case, ReaderPanel
 from cxrviewer.review.readers.readings import Aliases, Reading, Statement
 from cxrviewer.review.readers.session_records import ALIASES, READINGS, TEACHING_CASES, TeachingCase, by_key, new_token
@@ -32,8 +33,11 @@ class MarkedCase:
     overcalled: list[str]
 
     @property
-    def is_right(self) -> bool:
-        return not (self.missed or self.overcalled)
+    def result(self) -> str:
+        """A reference that is only free text, or only rules out a few findings, cannot call a read right."""
+        if self.missed or self.overcalled:
+            return "Wrong"
+        return "Right" if self.found or ABNORMAL in self.reference.absent else "Not marked"
 
 
 def reference_for(case: Case) -> Reading | None:
@@ -42,15 +46,13 @@ def reference_for(case: Case) -> Reading | None:
         return None
     statement = source.final
     if decision := case.decision:
-        broad = (*GROUPS, ABNORMAL) if decision.consensus else ()
-        labels = {label: x for label, x in statement.labels.items() if label not in broad} | decision.consensus
-        corrected = any(statement.labels.get(label) != x for label, x in decision.consensus.items())
+        is_corrected = any(statement.labels.get(label) != x for label, x in decision.consensus.items())
         notes = [
-            "A meeting has since corrected this report." * corrected,
+            "A meeting has since corrected this report." * is_corrected,
             decision.learning_point and f"Learning point: {decision.learning_point}",
         ]
         text = "\n".join(filter(None, [statement.text, *notes]))
-        statement = Statement.of(with_groups(labels), text=text, marks=statement.marks)
+        statement = Statement.of(corrected(statement.labels, decision.consensus), text=text, marks=statement.marks)
     return Reading(case.id, _REFERENCE_ORIGIN, REFERENCE, statement, is_standard=True)
 
 
@@ -99,27 +101,22 @@ def marked_cases(panel: ReaderPanel) -> list[MarkedCase]:
     for case in panel.cases:
         if case.own and REFERENCE in case.readings:
             reference, answer = case.readings[REFERENCE].final, case.own.first
-            labels = [x for x in compared_labels() if x in reference.labels and not _is_implied(x, reference)]
-            found, missed, overcalled = (
-                [label for label in labels if (label in reference.present, label in answer.present) == pair]
-                for pair in ((True, True), (True, False), (False, True))
-            )
-            if found or missed or overcalled != [ABNORMAL]:  # alone, it stands for a finding that no model knows
-                overcalled = [label for label in overcalled if label != ABNORMAL]
+            due = _narrowest(reference.present)
+            found, missed = ([label for label in due if (label in answer.present) == seen] for seen in (True, False))
+            overcalled = _narrowest([label for label in answer.present if label in reference.absent])
             marked.append(MarkedCase(case, reference, answer, found, missed, overcalled))
     return marked
 
 
 def score_text(marked: list[MarkedCase], unread: int) -> str:
     found, missed = sum(len(each.found) for each in marked), sum(len(each.missed) for each in marked)
-    right = f"{sum(each.is_right for each in marked)} of {len(marked)} cases right"
+    results = Counter(each.result for each in marked)
+    right = f"{results['Right']} of {results['Right'] + results['Wrong']} cases right"
     lead = f"So far, with {unread} to go" if unread else "Your score"
     return f"{lead}: {right}; {found} of {found + missed} findings found"
 
 
-def _is_implied(label: str, reference: Statement) -> bool:
-    """Whether narrower findings say the same, so that one miss would count twice."""
-    stated = set(reference.present if label in reference.present else reference.absent) & set(compared_labels())
-    if label == ABNORMAL:
-        return label in reference.present and len(stated) > 1
-    return label in GROUPS and not stated.isdisjoint(GROUPS[label].members + GROUPS[label].also)
+def _narrowest(labels: Sequence[str]) -> list[str]:
+    """Without a broad label that another implies, so that one miss does not count twice."""
+    implied = {name for name, group in GROUPS.items() if set(labels) & {*group.members, *group.also}}
+    return [label for label in labels if label not in implied and label != ABNORMAL] or list(labels)

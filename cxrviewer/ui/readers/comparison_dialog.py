@@ -24,7 +24,7 @@ EFFECT = (
     "For reads made blind and then again with the model. Talked into: a wrong answer changed to the model's right one. "
     "Talked out of: a right answer changed to the model's wrong one."
 )
-_CASES_IN_A_BIN = 20
+_CASES_IN_A_BIN = 10
 
 
 def _page(*parts: QWidget, side_by_side: bool = False) -> QWidget:
@@ -49,6 +49,7 @@ class ComparisonDialog(Sheet):
         self.heading, self.caution, self.tabs = heading, caution, tabs
         self.reference, self.finding, self.unaided = reference, finding, unaided
         self._jobs = jobs
+        self.setStyleSheet("QTreeView::item { padding: 1px 6px; }")
         self.comparison: Comparison | None = None
         self.accuracy, self.agreement = TextTable(tables.ACCURACY_HEADINGS), TextTable(tables.AGREEMENT_HEADINGS)
         self.effect, self.thresholds = TextTable(tables.EFFECT_HEADINGS), TextTable(tables.THRESHOLD_HEADINGS)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QListWidget, QS
 from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.review.readers.compared_findings import compared_labels
 from cxrviewer.review.reads.study_design import StudyDesign
+from cxrviewer.ui.theme import DIM
 
 _LARGEST_SEED = 999_999
 
@@ -23,6 +24,7 @@ class DesignFields(QWidget):
         self.timed = QCheckBox("&Time each read")
         self.timed.setChecked(True)
         self.rated = QListWidget()
+        self.rated.setStyleSheet(f"QListView::indicator:unchecked {{ border: 1px solid {DIM}; }}")
         self.rated.addItems(list(map(plain_name, compared_labels())))
         for row in range(self.rated.count()):
             self.rated.item(row).setCheckState(Qt.CheckState.Unchecked)

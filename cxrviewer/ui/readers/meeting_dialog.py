@@ -6,8 +6,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGridLayout, QLineEdit, QWidget
 
-from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.exchange.report.minutes import minutes_pdf
+from cxrviewer.review.readers.compared_findings import finding_name
 from cxrviewer.review.readers.meeting import discrepancies, record_decision, speakers
 from cxrviewer.review.readers.reader_panel import ReaderPanel
 from cxrviewer.review.readers.session_records import GRADES, Decision
@@ -92,9 +92,11 @@ class MeetingDialog(Sheet):
         for place, (name, box) in enumerate(self.verdicts.items()):
             box.addItems(list(_VERDICTS))
             box.setCurrentIndex(list(_VERDICTS.values()).index(decision.consensus.get(name)))
-            box.setAccessibleName(plain_name(name))
+            box.setAccessibleName(finding_name(name))
             box.activated.connect(self.save)
-            grid.addWidget(row(None, plain_label(plain_name(name), wrap=False), box), *divmod(place, _VERDICTS_ACROSS))
+            grid.addWidget(
+                row(None, plain_label(finding_name(name), wrap=False), box), *divmod(place, _VERDICTS_ACROSS)
+            )
         self._form.removeRow(0)
         self._form.insertRow(0, "Consensus", holder)
         self.grade.setCurrentIndex(self.grade.findData(decision.grade))

@@ -20,6 +20,7 @@ from cxrviewer.ui.readers.colleague_dialog import ColleagueDialog
 from cxrviewer.ui.readers.comparison_dialog import ComparisonDialog
 from cxrviewer.ui.readers.confidence_dialog import ConfidenceDialog
 from cxrviewer.ui.readers.teaching_dialogs import CollectionsDialog, FeedbackDialog
+from cxrviewer.ui.widgets import tell
 
 NO_FILMS = "The file holds no films. Open your own copies of them in this session."
 
@@ -98,14 +99,16 @@ class ReadersController:
 
     def _arrived(self, arrival: unpacking.Arrival) -> None:
         viewer, session = self._viewer, arrival.session
-        if session.id != (current := viewer.sessions.current).id:
+        current = viewer.sessions.current
+        if not (is_current := session.id == current.id):
             viewer.resume(session)
         elif arrival.studies:
             viewer.resume(replace(current, sources=tuple(dict.fromkeys(current.sources + session.sources))))
         added = f"Added {arrival.studies} studies and {arrival.reads} reads."
         text = added if arrival.studies or arrival.reads else "The file adds nothing that this session lacks."
         compare = " Session > Compare readers shows them." * bool(arrival.reads and not session.design.teaching)
-        viewer.messages.say(text + compare if session.sources else NO_FILMS)
+        viewer.messages.clear_notice()
+        tell(self._window, text + compare if session.sources or is_current else NO_FILMS)
 
     def _run[Answer](self, work: Callable[[], Answer], done: Callable[[Answer], object]) -> None:
         def refused(error: Exception) -> None:

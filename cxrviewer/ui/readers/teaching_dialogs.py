@@ -5,8 +5,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QInputDialog, QWidget
 
-from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.review.readers import teaching
+from cxrviewer.review.readers.compared_findings import finding_name
 from cxrviewer.review.readers.reader_panel import ReaderPanel, gather_panel, snapshot
 from cxrviewer.review.readers.session_records import TeachingCase
 from cxrviewer.review.storage.store import Session
@@ -20,7 +20,7 @@ ADVICE = "A study goes in with its signed report and marks, which the trainee se
 
 
 def _names(labels: Iterable[str]) -> str:
-    return ", ".join(map(plain_name, labels))
+    return ", ".join(map(finding_name, labels))
 
 
 class CollectionsDialog(Sheet):
@@ -96,7 +96,7 @@ class FeedbackDialog(Sheet):
         self._panel, self._marked = panel, teaching.marked_cases(panel)
         self.heading.setText(teaching.score_text(self._marked, panel.held_back))
         self.table.fill(
-            (number, "Right" if each.is_right else "Wrong", *map(_names, (each.found, each.missed, each.overcalled)))
+            (number, each.result, *map(_names, (each.found, each.missed, each.overcalled)))
             for number, each in enumerate(self._marked, 1)
         )
         wanted = panel.case_showing(study) if study else next((each.case for each in self._marked), None)

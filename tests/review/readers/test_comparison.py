@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, confusion_matrix, recall_score
 
 from cxrviewer.exchange.imrmc import imrmc_table
-from cxrviewer.review.readers.compared_findings import with_groups
+from cxrviewer.review.readers.compared_findings import ABNORMAL, corrected, with_groups
 from cxrviewer.review.readers.comparison import NOT_STATED, Comparison
 from cxrviewer.review.readers.comparison_tables import threshold_rows
 from cxrviewer.review.readers.meeting import discrepancies, speakers
@@ -62,6 +62,12 @@ def test_a_meeting_takes_what_one_reports_and_another_does_not():
     panel = panel_of([0.9] * 4, ann=[1, 1, 0, 1], bob=[1, 0, None, None])
     assert [panel.cases.index(each.case) for each in discrepancies(panel)] == [1, 3]
     assert list(speakers(panel, panel.cases[1], hide_names=True)) == ["Reader 1", "Reader 2"]
+
+
+def test_a_verdict_takes_with_it_what_rested_on_it():
+    labels = with_groups({"Nodule": True, "Mass": False, ABNORMAL: True})
+    assert corrected(labels, {"Nodule": False}) == {"Nodule": False, "Mass": False, "Nodule_or_mass": False}
+    assert corrected({ABNORMAL: False}, {"Mass": True}) == {"Mass": True, "Nodule_or_mass": True, ABNORMAL: True}
 
 
 def test_a_group_is_absent_only_if_all_of_it_is():

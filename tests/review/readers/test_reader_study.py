@@ -59,7 +59,7 @@ def test_a_study_that_another_session_is_to_read_blind_is_left_out(begin, films)
 
 
 def test_trainees_are_marked_against_the_reference_as_the_meeting_left_it(site, films):
-    ann = report(report(report(site("Ann", films), "Effusion", "Mass"), "Nodule"))
+    ann = report(report(report(site("Ann", films), "Effusion", "pacemaker"), "Nodule"))
     store, session = ann.storage.store, ann.sessions.current.id
     record_decision(store, session, panel(ann).cases[1].id, Decision({"Nodule": False}, "2a", "A nipple."))
     for case in panel(ann).cases:
@@ -72,7 +72,7 @@ def test_trainees_are_marked_against_the_reference_as_the_meeting_left_it(site, 
         report(ann, *found)
     marked = teaching.marked_cases(panel(ann))
     assert [(x.found, x.missed, x.overcalled) for x in marked] == [
-        (["Effusion"], ["Mass"], []),
+        (["Effusion"], ["pacemaker"], []),
         ([], [], ["Nodule"]),
         ([], [], []),
     ]
