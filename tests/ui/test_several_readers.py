@@ -4,7 +4,9 @@ import platformdirs
 import pytest
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
+from cxrviewer.review.readers.site_calibration import SiteFilms
 from tests.made_up import finds
+from tests.review.readers.test_site_calibration import site_films
 
 
 @pytest.fixture
@@ -134,3 +136,25 @@ def test_a_trainee_sees_the_reference_after_signing(start, clinic, press, wait, 
     feedback = wait(window)
     assert (column(feedback.table, 3), feedback.heading.text()[:24]) == (["Nodule"], "Your score: 0 of 1 cases")
     assert [len(read.figures) for read in feedback.reads.reads] == [1, 1]
+
+
+def test_a_sites_calibration_is_offered_with_enough_cases_and_can_be_undone(start, clinic, press, wait, monkeypatch):
+    wait(window := start(clinic / "1.dcm"))
+    press(window, "Space", "Return")
+
+    def calibrate():
+        window.commands.trigger("compare_readers")
+        wait(window).calibrate()
+        return wait(window).site
+
+    dialog = calibrate()
+    assert not dialog.use.isEnabled()
+    assert "Needs 10 more with it and 9 more without it" in column(dialog.table, 5)
+    dialog.reject()
+    monkeypatch.setattr(SiteFilms, "of", lambda comparison, reference, card: site_films(card, shift=2))
+    calibrate().use.click()
+    wait(window)
+    assert "default-site1" in window.viewer.findings.model_status()
+    calibrate().undo.click()
+    wait(window)
+    assert window.viewer.analyser.current.choice == "default"

@@ -5,28 +5,29 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
+from scipy.special import log_softmax
 
+from cxrviewer.analysis.calibration_fitting import (
+    FEWEST_CASES,
+    FINDINGS_PART,
+    FLAGGED_IF_REPORTED_NORMAL,
+    SLOPE_BOUNDS,
+    fit_platt,
+    fit_thresholds,
+)
 from cxrviewer.analysis.label_tables import NO_FINDING
-from cxrviewer.analysis.packs.card import Calibration, FindingsCard, Thresholds
+from cxrviewer.analysis.packs.card import Calibration, FindingsCard
 from cxrviewer.analysis.probabilities import finding_probabilities, triage_probabilities
 from cxrviewer.analysis.vocabulary import term_for
 from trainer.data.films import DataSet, LabelledFilm, labels_of
-from trainer.data.label_names import NIH_FINDINGS
 from trainer.data.triage import has_classes, triage_targets
 from trainer.evaluation.answers import Answers
 from trainer.evaluation.metrics import Array
 from trainer.evaluation.population import population_rates, population_weights
 
+__all__ = ["FEWEST_CASES", "calibrate", "fit_thresholds", "flagged_normal_share", "normal_films", "too_few"]
+
 FLAGGED_IF_CLASSED_NORMAL = 0.085
-# Radiologists call many films abnormal whose reports name no finding.
-FLAGGED_IF_REPORTED_NORMAL = 0.18
-FINDINGS_PART = 0.7
-"""Of those flags, the part that findings may raise by themselves. The triage gets the rest."""
-POSSIBLE_ON_A_NORMAL_FILM = 0.8
-SLOPE_SPREAD = 0.2
-SLOPE_BOUNDS = (0.05, 5.0)
-FEWEST_CASES = 10
 
 
 def too_few(films: Sequence[LabelledFilm], names: Sequence[str]) -> dict[str, tuple[int, int]]:
@@ -78,28 +79,6 @@ def flagged_normal_share(films: Sequence[LabelledFilm]) -> float:
     return FLAGGED_IF_CLASSED_NORMAL if has_classes(films) else FLAGGED_IF_REPORTED_NORMAL
 
 
-def fit_platt(logits: Array, labels: Array, weights: Array) -> Array:
-    """A slope and an offset for each finding.
-
-    Slopes are drawn towards their mean, since a rare finding's few films cannot settle one, and stay positive,
-    so that calibration never changes the order of films.
-    """
-    count = logits.shape[1]
-    weights, labels = weights[:, None] * ~np.isnan(labels), np.nan_to_num(labels)
-
-    def cost(parameters: Array) -> tuple[float, Array]:
-        slope, offset = parameters.reshape(2, count)
-        scaled = slope * logits + offset
-        error = weights * (expit(scaled) - labels)
-        pull = (slope - slope.mean()) / SLOPE_SPREAD**2
-        # The faint pull on offsets keeps a finding with no positives finite.
-        value = (weights * (np.logaddexp(0, scaled) - labels * scaled)).sum() + pull @ slope / 2 + offset @ offset / 50
-        return value, np.concatenate([(error * logits).sum(0) + pull, error.sum(0) + offset / 25])
-
-    bounds = [SLOPE_BOUNDS] * count + [(None, None)] * count
-    return minimize(cost, np.repeat([1.0, 0.0], count), jac=True, bounds=bounds).x.reshape(2, count).T
-
-
 def fit_triage(logits: Array, targets: Array, weights: Array) -> Array:
     """One slope, then an offset for each class."""
 
@@ -108,25 +87,6 @@ def fit_triage(logits: Array, targets: Array, weights: Array) -> Array:
         return parameters[1:] @ parameters[1:] / 50 - weights @ likelihood
 
     return minimize(cost, [1.0, 0.0, 0.0, 0.0], bounds=[SLOPE_BOUNDS] + [(None, None)] * 3).x
-
-
-def fit_thresholds(
-    probabilities: Array, labels: Array, normal: Array, rates: Array, allowed: float
-) -> list[Thresholds]:
-    """Where each finding becomes possible, and where it is flagged.
-
-    Both scale with the root of a finding's rate: one level for all would never flag a rare finding, and one multiple
-    of the rate would bury the reader in them. The scales let the `allowed` share of normal films carry a flag and a
-    set number of findings be possible on one; less for fewer findings, so that one does not get the allowance of all.
-    """
-    roots, known = np.sqrt(np.nan_to_num(rates).clip(1e-4)), ~np.isnan(labels).all(0)
-    scaled = (probabilities[normal if normal.any() else slice(None)] / roots)[:, known if known.any() else slice(None)]
-    portion = min(1, np.sqrt(scaled.shape[1] / len(NIH_FINDINGS)))
-    flagged = (np.quantile(scaled.max(1), 1 - allowed * portion) * roots).clip(1e-4, 0.9)
-    possible = (np.quantile(scaled, 1 - POSSIBLE_ON_A_NORMAL_FILM * portion / scaled.shape[1]) * roots).clip(
-        1e-6, flagged
-    )
-    return [Thresholds(*pair) for pair in zip(possible.tolist(), flagged.tolist(), strict=True)]
 
 
 def fit_abnormal_level(abnormal: Array, flagged: Array, allowed: float) -> float | None:

@@ -9,11 +9,11 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, corrected, with_groups
 from cxrviewer.review.readers.proportions import Numbers, Proportion, Truths
 from cxrviewer.review.readers.reader_panel import CONSENSUS, MODEL, ReaderPanel
 from cxrviewer.review.readers.readings import Statement
 from cxrviewer.review.reads.agreement import Agreement
+from cxrviewer.review.reads.compared_findings import ABNORMAL, GROUPS, corrected, with_groups
 from cxrviewer.review.reads.read import StudySummary
 
 type Calls = NDArray[np.int8]
@@ -91,6 +91,8 @@ class Comparison:
 
     def calls(self, name: str, label: str, unaided: bool = False) -> Calls:
         """With `unaided`, a person's blind reads in place of their signed ones."""
+        if name not in self._final:
+            return np.full(len(self.panel.cases), NOT_READ, np.int8)
         return (self._unaided if unaided and name in self._unaided else self._final)[name][:, self.labels.index(label)]
 
     def labels_judged_by(self, reference: str) -> list[str]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, finding_name
 from cxrviewer.review.readers.reader_panel import Case, ReaderPanel
 from cxrviewer.review.readers.readings import Statement
 from cxrviewer.review.readers.session_records import DECISIONS, Decision
+from cxrviewer.review.reads.compared_findings import ABNORMAL, GROUPS, finding_name
 from cxrviewer.review.storage.store import Store
 from cxrviewer.review.worklist import digest_of
 

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field
 
-from cxrviewer.review.readers.compared_findings import compared_labels
 from cxrviewer.review.readers.readings import Aliases, Reading, case_of, reading_of
 from cxrviewer.review.readers.session_records import ALIASES, DECISIONS, READINGS, Decision, link_of
+from cxrviewer.review.reads.compared_findings import compared_labels
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.rendered_film import open_picture
 from cxrviewer.review.session_reads import other_blind_sessions
@@ -26,6 +27,8 @@ class Case:
     readings: dict[str, Reading] = field(default_factory=dict)
     """By the name under which the reader shows."""
     own: Reading | None = None
+    is_fresh: bool = False
+    """Whether the opinion is that of the model in use, and not the one that was kept with a signature."""
     decision: Decision | None = None
 
     @property
@@ -79,7 +82,7 @@ def gather_panel(store: Store, session: Session, studies: Sequence[Study]) -> Re
         elif (id := own.case if own else shown) and not (id in cases and cases[id].own):
             now = study.true_opinion() if study and shown == id else None
             opinion = now or (read.signatures[-1].opinion if own else None)
-            cases[id] = Case(id, label, films, opinion, own=own)
+            cases[id] = Case(id, label, films, opinion, own=own, is_fresh=now is not None)
     for id, decision in DECISIONS.of(database, session.id).items():
         if id in cases:
             cases[id].decision = decision
@@ -96,7 +99,10 @@ def gather_panel(store: Store, session: Session, studies: Sequence[Study]) -> Re
 
 def snapshot(studies: Iterable[Study]) -> list[Study]:
     """Copies that another thread may look at while the worklist changes."""
-    return [replace(study, films=list(study.films)) for study in studies]
+    copies = list(map(copy, studies))
+    for study in copies:
+        study.films = list(study.films)
+    return copies
 
 
 def _place(readings: list[Reading], cases: dict[str, Case]) -> tuple[list[str], list[str]]:

@@ -6,9 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from cxrviewer.analysis.vocabulary import known_terms
-from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, with_groups
-from cxrviewer.review.reads.labelling import is_normal, labels_of
+from cxrviewer.review.reads.compared_findings import with_groups
 from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.reads.read import Read, Revision
 from cxrviewer.review.reads.study_design import Confidence
@@ -20,7 +18,6 @@ type Aliases = Mapping[str, str]
 """For each film that was sent or received, from the digest of its pixels here to that of the original."""
 
 UNSURE = 3
-_GROUP_MEMBERS = [label for group in GROUPS.values() for label in group.members + group.also]
 
 
 class Statement(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -84,15 +81,12 @@ def reading_of(read: Read, origin: str, aliases: Aliases) -> Reading | None:
 
 
 def _statement(revision: Revision, aliases: Aliases) -> Statement:
-    report, own = revision.report, revision.opinion.probabilities if revision.opinion else {}
-    normal = is_normal(report)
-    labels = labels_of(report, dict.fromkeys([*known_terms(), *_GROUP_MEMBERS, *own, *revision.present]))
-    known = with_groups(labels | {ABNORMAL: None if normal is None else not normal})
+    report, known = revision.report, revision.labels
     rated = {label: level > UNSURE for label, level in revision.confidence.items() if level != UNSURE}
     addenda = filter(None, [*report.earlier_addenda, report.section("addendum")])
     impression = report.section("impression") and f"Impression: {report.section('impression')}"
     return Statement.of(
-        with_groups(rated | known),
+        with_groups(rated | known) if rated else known,
         text="\n".join(filter(None, [report.section("findings"), impression, *(f"Addendum: {x}" for x in addenda)])),
         marks=tuple(replace(mark, film=aliases.get(mark.film, mark.film)) for mark in revision.measurements),
         confidence=revision.confidence,

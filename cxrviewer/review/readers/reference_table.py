@@ -8,10 +8,10 @@ from pathlib import Path, PurePath
 from cxrviewer.analysis.label_tables import NO_FINDING, LabelTable, TableRow, finding_named, plain, read_plain_table
 from cxrviewer.errors import UserError
 from cxrviewer.imaging import FILE_SUFFIXES
-from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, with_groups
 from cxrviewer.review.readers.reader_panel import digests_of, readable_films
 from cxrviewer.review.readers.readings import Reading, Statement, case_of
 from cxrviewer.review.readers.session_records import ALIASES, READINGS, by_key, link_of
+from cxrviewer.review.reads.compared_findings import ABNORMAL, GROUPS, with_groups
 from cxrviewer.review.storage.store import Store
 from cxrviewer.review.worklist import Study
 

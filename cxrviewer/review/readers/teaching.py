@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 
 from cxrviewer.errors import UserError
-from cxrviewer.review.readers.compared_findings import ABNORMAL, GROUPS, corrected
 from cxrviewer.review.readers.reader_panel import Case, ReaderPanel
 from cxrviewer.review.readers.readings import Aliases, Reading, Statement
 from cxrviewer.review.readers.session_records import ALIASES, READINGS, TEACHING_CASES, TeachingCase, by_key, new_token
+from cxrviewer.review.reads.compared_findings import ABNORMAL, GROUPS, corrected
 from cxrviewer.review.reads.study_design import StudyDesign
 from cxrviewer.review.storage.store import Session, Store
 

@@ -10,6 +10,7 @@ import msgspec
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.errors import UserError
+from cxrviewer.review.reads.compared_findings import stated_labels
 from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.reads.reader_report import ReaderReport, ReportEdit
 from cxrviewer.review.reads.sentences import StudyFacts
@@ -71,6 +72,13 @@ class Revision:
     """From 1 to 5, for each finding that the session asks it of."""
     seconds: float | None = None
     """In a timed session, how long the study was on screen since the revision before."""
+    kept_labels: dict[str, bool] | None = None
+    """`labels`, worked out on recording: for thousands of reads at once that takes too long."""
+
+    @property
+    def labels(self) -> dict[str, bool]:
+        """What the report calls present or absent."""
+        return self.kept_labels or stated_labels(self.report, self.opinion.probabilities if self.opinion else ())
 
     @property
     def present(self) -> list[str]:
@@ -155,6 +163,7 @@ class Read:
         revision = Revision(
             kind, now, reader, self.report, self.measurements, opinion, films, self.unblinded, **particulars
         )
+        revision = replace(revision, kept_labels=revision.labels)
         return self._change(history=(*self.history, revision), signed=kind == "signed", regrouped=False)
 
     def amend(self) -> Read:

@@ -14,6 +14,7 @@ from cxrviewer.review.readers.reader_panel import snapshot
 from cxrviewer.review.readers.reference_table import add_reference_table
 from cxrviewer.ui.fields import row
 from cxrviewer.ui.readers.background_jobs import BackgroundJobs
+from cxrviewer.ui.readers.calibration_dialog import CalibrationDialog
 from cxrviewer.ui.readers.meeting_dialog import MeetingDialog
 from cxrviewer.ui.readers.share_plot import SharePlot
 from cxrviewer.ui.widgets import Sheet, TextTable, button, plain_label, show_text
@@ -69,6 +70,7 @@ class ComparisonDialog(Sheet):
         self.accuracy.itemSelectionChanged.connect(self._plot_chosen_row)
         self.offer("Discrepancy &meeting…", self.hold_meeting)
         self.offer("&Export for iMRMC…", self.export_imrmc)
+        self.offer("&Calibrate for this site…", self.calibrate)
         caution.hide()
         self.reload()
 
@@ -88,6 +90,12 @@ class ComparisonDialog(Sheet):
             self.meeting = MeetingDialog(self, self._jobs, self.comparison.panel)
             self.meeting.finished.connect(lambda: self.reload())
             self.meeting.open()
+
+    def calibrate(self) -> None:
+        if self.comparison:
+            self.site = CalibrationDialog(self, self._jobs, self.comparison, self.reference.currentText())
+            self.site.accepted.connect(self.accept)
+            self.site.open()
 
     def export_imrmc(self) -> None:
         if self.comparison and (reference := self.reference.currentText()):

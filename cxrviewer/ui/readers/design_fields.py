@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QListWidget, QSpinBox, QWidget
 
 from cxrviewer.analysis.vocabulary import plain_name
-from cxrviewer.review.readers.compared_findings import compared_labels
+from cxrviewer.review.reads.compared_findings import compared_labels
 from cxrviewer.review.reads.study_design import StudyDesign
 from cxrviewer.ui.theme import DIM
 

@@ -7,10 +7,10 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGridLayout, QLineEdit, QWidget
 
 from cxrviewer.exchange.report.minutes import minutes_pdf
-from cxrviewer.review.readers.compared_findings import finding_name
 from cxrviewer.review.readers.meeting import discrepancies, record_decision, speakers
 from cxrviewer.review.readers.reader_panel import ReaderPanel
 from cxrviewer.review.readers.session_records import GRADES, Decision
+from cxrviewer.review.reads.compared_findings import finding_name
 from cxrviewer.ui.fields import check_box, row
 from cxrviewer.ui.readers.background_jobs import BackgroundJobs
 from cxrviewer.ui.readers.side_by_side import SideBySide

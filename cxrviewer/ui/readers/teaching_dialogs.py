@@ -6,9 +6,9 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox, QInputDialog, QWidget
 
 from cxrviewer.review.readers import teaching
-from cxrviewer.review.readers.compared_findings import finding_name
 from cxrviewer.review.readers.reader_panel import ReaderPanel, gather_panel, snapshot
 from cxrviewer.review.readers.session_records import TeachingCase
+from cxrviewer.review.reads.compared_findings import finding_name
 from cxrviewer.review.storage.store import Session
 from cxrviewer.review.worklist import Study
 from cxrviewer.ui.fields import row

@@ -1,8 +1,8 @@
 """Panels of made-up answers."""
 
-from cxrviewer.review.readers.compared_findings import compared_labels
 from cxrviewer.review.readers.reader_panel import Case, ReaderPanel
 from cxrviewer.review.readers.readings import Reading, Statement
+from cxrviewer.review.reads.compared_findings import compared_labels
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.storage.store import StudyLabel
 

@@ -5,12 +5,12 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, confusion_matrix, recall_score
 
 from cxrviewer.exchange.imrmc import imrmc_table
-from cxrviewer.review.readers.compared_findings import ABNORMAL, corrected, with_groups
 from cxrviewer.review.readers.comparison import NOT_STATED, Comparison
 from cxrviewer.review.readers.comparison_tables import threshold_rows
 from cxrviewer.review.readers.meeting import discrepancies, speakers
 from cxrviewer.review.readers.reader_panel import CONSENSUS, MODEL
 from cxrviewer.review.readers.session_records import Decision
+from cxrviewer.review.reads.compared_findings import ABNORMAL, corrected, with_groups
 from tests.review.readers.panels import panel_of
 
 

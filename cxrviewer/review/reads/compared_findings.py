@@ -1,11 +1,13 @@
 """The findings on which readers are compared: the model's, and the broader ones that panels have labelled."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from cxrviewer.analysis.vocabulary import known_terms, plain_name
 from cxrviewer.review.reads.checklist import item_for
+from cxrviewer.review.reads.labelling import is_normal, labels_of
+from cxrviewer.review.reads.reader_report import ReaderReport
 
 ABNORMAL = "Any_abnormality"
 
@@ -29,6 +31,14 @@ GROUPS = {
 @cache
 def compared_labels() -> tuple[str, ...]:
     return ABNORMAL, *known_terms(), *GROUPS
+
+
+def stated_labels(report: ReaderReport, further: Iterable[str]) -> dict[str, bool]:
+    """What the report says of the compared findings, of those that it names, and of `further` ones."""
+    members = (label for group in GROUPS.values() for label in group.members + group.also)
+    named, normal = (each.key for each in report.observations if each.key), is_normal(report)
+    labels = labels_of(report, dict.fromkeys([*known_terms(), *members, *named, *further]))
+    return with_groups(labels | {ABNORMAL: None if normal is None else not normal})
 
 
 def finding_name(label: str) -> str:
