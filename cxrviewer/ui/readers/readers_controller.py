@@ -102,7 +102,7 @@ class ReadersController:
         current = viewer.sessions.current
         if not (is_current := session.id == current.id):
             viewer.resume(session)
-        elif arrival.studies:
+        elif arrival.studies or not current.sources:
             viewer.resume(replace(current, sources=tuple(dict.fromkeys(current.sources + session.sources))))
         added = f"Added {arrival.studies} studies and {arrival.reads} reads."
         text = added if arrival.studies or arrival.reads else "The file adds nothing that this session lacks."
