@@ -79,3 +79,10 @@ def save_film(path, number, flags="", seed=None, **attributes):
     pixels = deepen(phantom(288, 240, number if seed is None else seed), 12)
     write(path, dicom(pixels, 12, **full_window(12) | usual | attributes))
     return path
+
+
+def lungs(shift=0):
+    """The outlines of two lungs and a heart on a film of `save_film`."""
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    ring = np.stack([np.cos(angles) * (1 + 0.3 * np.sin(angles)), np.sin(angles)], axis=1)
+    return [ring * size + (x + shift, y) for size, x, y in (((32, 85), 65, 130), ((28, 90), 165, 135), (30, 125, 190))]

@@ -51,6 +51,9 @@ class Metadata:
     id_issuer: str = ""
     for_processing: bool = False  # raw detector data, not a finished film
     indication: str = ""  # why the study was asked for: free text, which may name the patient
+    referrer: str = ""
+    patient_location: str = ""  # a ward or a clinic
+    priority: str = ""  # of the order, such as STAT or ROUTINE
 
     @property
     def is_lateral(self) -> bool:

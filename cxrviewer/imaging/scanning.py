@@ -24,14 +24,15 @@ _HIDDEN = "The file or folder is hidden."
 _SECOND_COPY = "This is a second copy of something already listed."
 
 
-def scan(paths: Iterable[Path]) -> Iterator[Outcome]:
+def scan(paths: Iterable[Path], named: bool = True) -> Iterator[Outcome]:
     """Yield each file's outcome as it is met: the paths in the order given, their contents in name order.
 
-    A disc's pictures wait for the end of the disc, and raw detector data for the end of the scan.
+    A disc's pictures wait for the end of the disc, and raw detector data for the end of the scan. Files that are not
+    `named` by the user are treated as if they had been met in a folder.
     """
     scanner = _Scanner()
     for path in paths:
-        yield from scanner.folder(path) if path.is_dir() else scanner.file(Location(path), named=True)
+        yield from scanner.folder(path) if path.is_dir() else scanner.file(Location(path), named)
     yield from scanner.twins.raw_outcomes()
 
 

@@ -58,6 +58,9 @@ class CachedAnalyser:
     def remembered(self, film: Film) -> FilmSummary | None:
         return self._cache.summary(film.stamp)
 
+    def forget_other_models(self) -> bool:
+        return self._cache.forget_other_models()
+
     def summarise(self, film: Film) -> FilmSummary:
         return self.remembered(film) or self.examine(film, open_picture(film, for_screen=False)).summary
 

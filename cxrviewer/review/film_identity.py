@@ -41,7 +41,15 @@ def proves_study(metadata: Metadata) -> bool:
 
 def contradiction(one: Metadata, other: Metadata) -> str | None:
     """What both files state, differently, so that they cannot be of one study."""
-    first, second = ({**_person(each), **_circumstances(each)} for each in (one, other))
+    return other_person(one, other) or _difference(_circumstances(one), _circumstances(other))
+
+
+def other_person(one: Metadata, other: Metadata) -> str | None:
+    """What both files state, differently, about who the patient is."""
+    return _difference(_person(one), _person(other))
+
+
+def _difference(first: dict[str, object], second: dict[str, object]) -> str | None:
     return next((name for name, value in first.items() if value and second[name] and value != second[name]), None)
 
 

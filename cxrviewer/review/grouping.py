@@ -30,6 +30,12 @@ class StudyGroups:
         self.studies: dict[str, Study] = {}
         self._places: dict[Location, tuple[Study, Film]] = {}
         self._candidates: dict[Hashable, dict[Study, None]] = defaultdict(dict)
+        self._by_patient: dict[Hashable, dict[Study, None]] = defaultdict(dict)
+
+    def of_patient(self, study: Study) -> list[Study]:
+        """The listed studies whose files state the same patient."""
+        alike = self._by_patient.get(study.metadata.patient_key, ())
+        return [each for each in alike if each.films and self.studies.get(each.key) is each]
 
     def place(self, listed: ListedFilm, blind: bool) -> tuple[Study, Film]:
         film = listed.film
@@ -39,7 +45,14 @@ class StudyGroups:
             self._remove(*known)
         study = self._study_for(listed, blind)
         study.awaited_by |= {session.id: session for session in listed.awaited_by}
+        # A fetched prior may be a copy of an image that is listed as work, which must not then show twice.
+        copies = [each for each in study.films if each.is_reference != film.is_reference and _are_copies(each, film)]
+        if copies and film.is_reference:
+            return study, copies[0]
         self._add(study, film)
+        for copy in copies:
+            study.remove(copy)
+            del self._places[copy.location]
         return study, film
 
     def add_missing(self, key: str, stored: StoredRead, blind: bool) -> None:
@@ -84,6 +97,8 @@ class StudyGroups:
         self._places[film.location] = study, film
         for clue in _clues(film):
             self._candidates[clue][study] = None
+        if patient := film.metadata.patient_key:
+            self._by_patient[patient][study] = None
 
     def _remove(self, study: Study, film: Film) -> None:
         study.remove(film)
@@ -97,6 +112,10 @@ def _clues(film: Film) -> list[Hashable]:
     if not film.metadata.study_uid:
         return []
     return [(stated, folder_of(film)), stated] if proves_study(film.metadata) else [(stated, folder_of(film))]
+
+
+def _are_copies(film: Film, other: Film) -> bool:
+    return bool(film.links) and (film.links, film.metadata.view) == (other.links, other.metadata.view)
 
 
 def _fits(film: Film, study: Study) -> bool:

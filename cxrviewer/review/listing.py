@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cxrviewer.analysis.batch import scan_or_fail
-from cxrviewer.imaging import Found, PassedOver, UnreadableImage
+from cxrviewer.imaging import Found, PassedOver, UnreadableImage, scan
 from cxrviewer.review.film_identity import links_of, stamp_of
 from cxrviewer.review.grouping import ListedFilm, StudyGroups
 from cxrviewer.review.session_reads import BlindSession, SessionReads, other_blind_sessions
@@ -12,8 +12,9 @@ from cxrviewer.review.storage.store import Session, Store
 from cxrviewer.review.worklist import Film, Study, digest_of
 
 
-def list_films(paths: Sequence[Path]) -> Iterator[Film | PassedOver]:
-    for outcome in scan_or_fail(paths):
+def list_films(paths: Sequence[Path], named: bool = True) -> Iterator[Film | PassedOver]:
+    """Paths that the reader has not `named` may well hold no radiograph."""
+    for outcome in scan_or_fail(paths) if named else scan(paths, named=False):
         if isinstance(outcome, PassedOver):
             yield outcome
             continue
@@ -53,4 +54,4 @@ def load_studies(
     for key, stored in reads.reads.items() if reads and missing else ():
         if stored[1].state != "unread":
             groups.add_missing(key, stored, blind)
-    return list(groups.studies.values()), passed_over
+    return [study for study in groups.studies.values() if not study.is_reference], passed_over

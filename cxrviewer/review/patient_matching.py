@@ -1,5 +1,6 @@
 """Whether two studies are one patient's."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -38,9 +39,16 @@ def priors_of(study: Study, studies: Iterable[Study]) -> list[Study]:
         and other.taken
         and other.taken < taken
         and not other.failed
+        and _may_be_chest(other.metadata)
         and match_patient(metadata, other.metadata)
     ]
     return sorted(earlier, key=ORDERS["Newest first"])
+
+
+def _may_be_chest(metadata: Metadata) -> bool:
+    """An archive gives a patient's radiographs of every part of the body."""
+    is_named = re.search("CHEST|THOR(AX|ACO)|T.RAX|TORACE|LUNG|HEART|RIB|POUMON|BRUST|CXR", metadata.body_part)
+    return not metadata.body_part or is_named is not None
 
 
 def _birth_year(metadata: Metadata) -> float | None:

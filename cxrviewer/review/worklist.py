@@ -4,13 +4,17 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 from cxrviewer.imaging import Location, Metadata
 from cxrviewer.review.reads.read import Read, Revision, StudySummary
 from cxrviewer.review.storage.result_cache import FilmSummary
 from cxrviewer.review.storage.store import Session, StudyLabel
+from cxrviewer.review.urgency import Urgency, UrgencyTable
+
+REFERENCE_FOLDER = "fetched-priors"
+"""In a session's inbox. It holds a folder for each study."""
 
 
 def digest_of(*parts: object) -> str:
@@ -35,6 +39,11 @@ class Film:
     """The digests by which it finds a stored read: its own, then its study's if the header proves one."""
     digest: str = ""
     """Of its pixels, once it has been opened or its summary has been found."""
+
+    @cached_property
+    def is_reference(self) -> bool:
+        """Whether it was fetched as another study's prior."""
+        return self.location.path.parts[-3:-2] == (REFERENCE_FOLDER,)
 
 
 @dataclass(eq=False)
@@ -91,6 +100,16 @@ class Study:
         return self.read.hides_model if self.blind else bool(self.awaited_by)
 
     @property
+    def is_reference(self) -> bool:
+        """A fetched prior is there to be compared with. It is no work, unless the reader has begun a read of it."""
+        is_fetched = bool(self.films) and all(film.is_reference for film in self.films)
+        return is_fetched and self.read.state != "in progress"
+
+    def urgency(self, table: UrgencyTable) -> Urgency:
+        opinion = self.opinion
+        return table.judge([film.metadata.priority for film in self.films], opinion.flagged if opinion else ())
+
+    @property
     def failed(self) -> bool:
         return bool(self.films) and all(film.error for film in self.films)
 
@@ -142,19 +161,16 @@ class Study:
         self.key, self.keyed, self.last_label, self.read = key, True, label, read
 
 
-def _by_urgency(study: Study) -> tuple[int, float]:
-    """Flagged studies, then those that the model has not read, and only then those it found nothing in."""
-    opinion = study.opinion
-    return (1, 0) if opinion is None or not opinion.probabilities else (0 if opinion.flagged else 2, -opinion.abnormal)
-
-
+MOST_URGENT = "Most urgent first"
 ORDERS: dict[str, Callable[[Study], Any]] = {
     "As opened": lambda study: 0,
-    "Most urgent first": _by_urgency,
+    MOST_URGENT: lambda study: 0,  # by the filter's own table
     "Newest first": lambda study: datetime.max - (study.taken or datetime.min),
     "Oldest first": lambda study: study.taken or datetime.max,
 }
 STATES = ("unread", "in progress", "signed", "unreadable", "missing")
+REFERENCES = "fetched priors"
+"""In place of a state, it lists the studies that are otherwise left out."""
 ANY_FLAG = "any flag"
 
 
@@ -166,22 +182,32 @@ class WorklistFilter:
     state: str = ""
     finding: str = ""
     order: str = "As opened"
+    urgency: UrgencyTable = field(default_factory=UrgencyTable)
 
     def arrange(self, studies: Iterable[Study], keep: Study | None = None) -> list[Study]:
         """`keep` is listed whatever the filters say: the study on screen must not lose its row."""
+        studies = [study for study in studies if study.is_reference == (self.state == REFERENCES) or study is keep]
         if self.search or self.state or self.finding:
             words = self.search.casefold().split()
             studies = [study for study in studies if self._admits(study, words) or study is keep]
-        return sorted(studies, key=ORDERS[self.order])
+        return sorted(studies, key=self._by_urgency if self.order == MOST_URGENT else ORDERS[self.order])
+
+    def _by_urgency(self, study: Study) -> tuple[bool, int, datetime]:
+        """What awaits a signature, by the site's table and then by waiting time."""
+        is_done = study.state in ("signed", "missing")
+        return is_done, 0 if is_done else study.urgency(self.urgency).rank, study.taken or datetime.max
 
     def _admits(self, study: Study, words: list[str]) -> bool:
         for word in words:
             if word not in study.search_text:
                 return False
-        return (not self.state or study.state == self.state) and (not self.finding or self._shows_finding(study))
+        has_state = self.state in ("", REFERENCES) or study.state == self.state
+        return has_state and (not self.finding or self._shows_finding(study))
 
     def _shows_finding(self, study: Study) -> bool:
         flagged = opinion.flagged if (opinion := study.opinion) else ()
+        if study.state == "signed":
+            flagged = tuple(label for label in flagged if study.read.report.verdict(label))
         if self.finding == ANY_FLAG:
             return bool(flagged)
         return self.finding in flagged or bool(study.read.report.verdict(self.finding))

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QToolBar
+from PySide6.QtWidgets import QMenu, QToolBar
 
 from cxrviewer import SAMPLE_FILM
 from cxrviewer.analysis.maps.methods import METHODS
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.measurements import Kind
+from cxrviewer.review.state.display_options import Blend
 from cxrviewer.ui.controls import Controls
 from cxrviewer.ui.readers.reader_tools import READER_ACTIONS
 from cxrviewer.ui.theme import icon
@@ -55,6 +56,16 @@ def _for_readers(id: str) -> Action:
     return Anytime(id, text, "", lambda c: run(c.readers.controller))
 
 
+def _blend(blend: Blend, text: str, keys: str) -> Action:
+    return Action(
+        blend,
+        text,
+        keys,
+        lambda c: c.viewer.comparison.toggle_blend(blend),
+        checked=lambda c: c.viewer.display.blend == blend,
+    )
+
+
 def _pan(side: str, x: int, y: int) -> Action:
     return Action(f"pan_{side}", f"Look {side}", f"Shift+{side.title()}", lambda c: c.viewports.pan(x, y), repeats=True)
 
@@ -64,6 +75,13 @@ MENUS: dict[str, list[Action | None]] = {
     "&File": [
         Anytime("open_files", "Open files…", "Ctrl+O", lambda c: c.dialogs.open_files(), "open"),
         Anytime("open_folder", "Open a folder…", "Ctrl+Shift+O", lambda c: c.dialogs.open_folder()),
+        Anytime(
+            "watch",
+            "Watch a folder…",
+            "",
+            lambda c: c.toggle_watching(),
+            checked=lambda c: bool(c.viewer.watched.folder),
+        ),
         Anytime("open_sample", "Open the sample film", "", lambda c: c.viewer.open([SAMPLE_FILM])),
         Anytime("rescan", "List the files again", "F5", lambda c: c.viewer.resume(c.viewer.sessions.current)),
         Anytime("close_all", "Close the worklist", "Ctrl+W", lambda c: c.viewer.leave_session()),
@@ -94,6 +112,7 @@ MENUS: dict[str, list[Action | None]] = {
         Anytime("next_film", "Next image of the study", ".", lambda c: c.viewer.selection.step_film(1)),
         Anytime("previous_film", "Previous image of the study", ",", lambda c: c.viewer.selection.step_film(-1)),
         Anytime("search", "Search the worklist", "/ Ctrl+F", lambda c: c.search()),
+        Anytime("urgency", "What is most urgent…", "", lambda c: c.dialogs.urgency_table()),
         None,
         Action("split", "Make this image a study of its own…", "", lambda c: c.dialogs.split_study()),
         Action("join", "Join this study with another…", "", lambda c: c.dialogs.join_study()),
@@ -116,7 +135,7 @@ MENUS: dict[str, list[Action | None]] = {
         Action("flip", "Flip", "X", lambda c: c.viewports.flip(), "flip"),
         Action("reset", "Reset the view", "0", lambda c: c.viewports.reset(), "reset"),
         None,
-        Action("prior", "Prior film", "P", lambda c: c.step_prior(), "prior", lambda c: bool(c.viewer.selection.prior)),
+        Action("next_pane", "Next pane", "2", lambda c: c.viewports.next_pane()),
         _toggle("other_view", "The study's other view beside it", "B"),
         _toggle("planes", "The file's overlay planes", "Shift+O"),
         _toggle("hide_identity", "Hide patient identity", "Z", "identity"),
@@ -124,7 +143,29 @@ MENUS: dict[str, list[Action | None]] = {
         Anytime(
             "worklist", "Worklist", "F9", lambda c: c.toggle_worklist(), checked=lambda c: not c.worklist.isHidden()
         ),
+        Anytime(
+            "second_monitor",
+            "Images on a second monitor",
+            "F12",
+            lambda c: c.viewports.toggle_second_monitor(),
+            checked=lambda c: c.viewports.image_window.isVisible(),
+        ),
         Anytime("full_screen", "Full screen", "F11", lambda c: c.toggle_full_screen()),
+    ],
+    "&Compare": [
+        Action("prior", "Prior film", "P", lambda c: c.step_prior(), "prior", lambda c: bool(c.viewer.selection.prior)),
+        Action("pair", "Compare with another study…", "Ctrl+B", lambda c: c.dialogs.pair_by_hand()),
+        Anytime(
+            "priors",
+            "Show each study with its latest prior",
+            "",
+            lambda c: c.viewer.selection.toggle_priors(),
+            checked=lambda c: c.viewer.display.priors,
+        ),
+        None,
+        _toggle("aligned", "Align the prior by its lungs", ""),
+        _blend("flicker", "Flicker", "Shift+F"),
+        _blend("subtraction", "Subtraction", "Shift+S"),
     ],
     "F&indings": [
         Action("next_finding", "Next finding", "Down", lambda c: c.step_finding(1), repeats=True),
@@ -187,7 +228,14 @@ MENUS: dict[str, list[Action | None]] = {
         Anytime("about", "About cxrviewer", "", lambda c: c.dialogs.about()),
     ],
 }
+PANE_MENU = (
+    ("fit", "actual_size", "next_preset", "invert", "reset"),
+    ("length", "angle", "ellipse", "arrow", "ctr"),
+    ("prior", "pair", "flicker", "subtraction"),
+    ("overlays", "other_view", "second_monitor"),
+)
 MOUSE = {
+    "A pane's menu": "Right click",
     "Window and level": "Left drag",
     "Pan": "Middle drag, or Shift and left drag",
     "Zoom": "Right drag, or Ctrl and wheel",
@@ -226,6 +274,13 @@ class Actions:
             if tools := [self._made[action.id][1] for action in actions if action and action.icon]:
                 self.toolbar.addActions(tools)
                 self.toolbar.addSeparator()
+        self.pane_menu = QMenu(window)
+        for ids in PANE_MENU:
+            self.pane_menu.addActions([self._made[id][1] for id in ids])
+            self.pane_menu.addSeparator()
+        self.pane_menu.aboutToShow.connect(self.refresh)
+        self.menus["&View"].aboutToShow.connect(self.refresh)
+        controls.viewports.menu_wanted.connect(self.pane_menu.popup)
 
     def trigger(self, id: str) -> None:
         self._made[id][1].trigger()
@@ -252,6 +307,7 @@ class Actions:
             made.setIcon(icon(action.icon))
             made.setIconVisibleInMenu(False)
         made.triggered.connect(lambda: self._run(action))
+        made.setShortcutVisibleInContextMenu(True)
         self._window.addAction(made)
         self._made[action.id] = action, made
         return made

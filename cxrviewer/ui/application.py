@@ -14,7 +14,7 @@ from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.storage.database import Database, StorageError
 from cxrviewer.review.storage.store import Store, default_path
 from cxrviewer.ui.crashes import report_crashes
-from cxrviewer.ui.single_instance import Arrivals, Channel, channel_address
+from cxrviewer.ui.single_instance import Arrivals, Channel, NamedAtStart, channel_address
 from cxrviewer.ui.theme import apply_theme
 from cxrviewer.ui.window import MainWindow
 
@@ -24,9 +24,14 @@ class Application(QApplication):
 
     asked_to_open = Signal(object)
 
+    def __init__(self, paths: Sequence[Path]) -> None:
+        super().__init__(["cxrviewer"])
+        self._named = NamedAtStart(paths)
+
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QFileOpenEvent) and event.file():
-            self.asked_to_open.emit([Path(event.file())])
+            if not self._named.is_echo(path := Path(event.file())):
+                self.asked_to_open.emit([path])
             return True
         return super().event(event)
 
@@ -75,7 +80,7 @@ def tune_interpreter() -> None:
 
 
 def run(paths: Sequence[Path]) -> int:
-    application = Application(["cxrviewer"])
+    application = Application(paths)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     channel = Channel(channel_address(default_path()))
     if channel.hand_over(paths):

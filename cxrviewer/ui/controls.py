@@ -10,7 +10,9 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QMainWindow
 
 from cxrviewer.review.reads.measurements import Kind
+from cxrviewer.review.state.panes import AUTOMATIC_RATIO
 from cxrviewer.review.state.viewer_model import ViewerModel
+from cxrviewer.ui.panels.context_panel import ContextPanel
 from cxrviewer.ui.panels.findings_panel import FindingsPanel
 from cxrviewer.ui.panels.report_panel import ReportPanel
 from cxrviewer.ui.panels.worklist_panel import WorklistPanel
@@ -37,10 +39,12 @@ class Controls:
         self.window, self.viewer = window, viewer
         self.viewports = ViewportGrid(viewer)
         self.worklist = WorklistPanel(viewer, self.viewports)
+        self.context = ContextPanel(viewer, self.viewports)
         self.findings = FindingsPanel(viewer)
         self.report = ReportPanel(viewer, act)
         self.reporting = ReportControls(window, viewer, self.viewports, self.report)
         self.readers = ReaderTools(window, viewer)
+        self.worklist.refreshed.connect(self.context.refresh)
         self.findings.list.chose.connect(self.viewports.deselect)
         self.findings.list.acted.connect(act)
 
@@ -58,6 +62,7 @@ class Controls:
 
     def close(self) -> None:
         self.report.stop()
+        self.viewports.image_window.hide()
         for part in ("readers", "exchange", "dialogs"):
             with suppress(KeyError):
                 vars(self)[part].close()
@@ -67,7 +72,7 @@ class Controls:
         display = self.viewer.display
         hidden = display.hide_identity
         display.set(hide_identity=not identity)
-        image = self.viewports.grab().toImage()
+        image = self.viewports.canvas.grab().toImage()
         display.set(hide_identity=hidden)
         return image
 
@@ -102,8 +107,9 @@ class Controls:
             self.viewer.messages.say(TOOL_HINTS[display.tool])
 
     def measure_ratio(self) -> None:
-        viewer, analysis = self.viewer, self.viewer.findings.analysis
-        if any(measurement.kind == "ctr" for measurement in viewer.editor.measurements()):
+        viewer, view = self.viewer, self.viewports.active
+        analysis = view.shown.analysis if view.shown and not view.pane.is_bare else None
+        if any(each.kind == "ctr" and each.id != AUTOMATIC_RATIO for each in view.measurements()):
             viewer.messages.say("Drag the ratio's handles to correct it.")
         elif analysis is None or analysis.ctr is None:
             self.take_tool("ctr")
@@ -111,6 +117,13 @@ class Controls:
             viewer.display.toggle("automatic_ratio")
             if viewer.display.automatic_ratio:
                 viewer.messages.say("This ratio is the model's. Drag a handle to make it your own.")
+
+    def toggle_watching(self) -> None:
+        if self.viewer.watched.folder:
+            self.viewer.watched.watch(None)
+            self.viewer.messages.say("The folder is no longer watched.")
+        else:
+            self.dialogs.watch_folder()
 
     def toggle_worklist(self) -> None:
         self.worklist.setVisible(self.worklist.isHidden())

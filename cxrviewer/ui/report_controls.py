@@ -41,15 +41,17 @@ class ReportControls(QObject):
         return ignored
 
     def add_finding(self) -> None:
-        self._describe(self._viewer.verdicts.new_finding(self._viewports.main.selected))
+        self._describe(self._viewer.verdicts.new_finding(self._viewports.active.selected))
 
     def accept_finding(self) -> None:
-        self._describe(self._viewer.verdicts.chosen_finding(self._viewports.main.selected))
+        self._describe(self._viewer.verdicts.chosen_finding(self._viewports.active.selected))
 
     def delete(self) -> None:
         """One key for both, since a Mac's delete key is Backspace."""
-        view = self._viewports.main
-        if view.selected in [each.id for each in self._viewer.editor.measurements()]:
+        view = self._viewports.active
+        if view.shown and view.shown.passing_marks.pop(view.selected or "", None):
+            view.viewport().update()
+        elif view.selected in [each.id for each in self._viewer.editor.read().measurements]:
             self._viewer.editor.erase(view.selected or "")
         elif view.selected is None:
             self._viewer.verdicts.clear()

@@ -83,6 +83,19 @@ class Channel(QObject):
         self.received.emit(paths)
 
 
+class NamedAtStart:
+    """macOS also sends an event for each file on the command line, as soon as the application runs."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = set(map(os.path.realpath, paths))
+        self._deadline = QDeadlineTimer(PATIENCE_MS)
+
+    def is_echo(self, path: Path) -> bool:
+        is_named = (name := os.path.realpath(path)) in self._paths
+        self._paths.discard(name)
+        return is_named and not self._deadline.hasExpired()
+
+
 class Arrivals(QObject):
     """Opens paths that come from outside, but not under a dialog or menu, which is about the film on screen."""
 

@@ -20,6 +20,7 @@ QStatusBar::item {{ border: none; }}
 QLabel#dim {{ color: {DIM}; }}
 QLabel#note {{ color: {DIM}; font-size: 8pt; }}
 QLabel#heading {{ font-size: 12pt; font-weight: 600; }}
+QLabel#urgent {{ color: {FLAG}; font-weight: 600; }}
 QLabel#title {{ font-size: 19pt; }}
 QLabel#caution {{ color: #ffd9a0; background: #3a2e17; padding: 6px; border-radius: 3px; }}
 QFrame#notice {{ background: {CHOSEN}; border-radius: 4px; }}

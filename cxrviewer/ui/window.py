@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from cxrviewer import INTENDED_USE
 from cxrviewer.review.state.viewer_model import ViewerModel
@@ -17,6 +17,7 @@ from cxrviewer.ui.message_area import MessageArea
 from cxrviewer.ui.panels.welcome import Welcome
 from cxrviewer.ui.viewport.view_transform import presets_of
 from cxrviewer.ui.widgets import ask, plain_label
+from cxrviewer.ui.window_layout import WindowLayout
 
 if TYPE_CHECKING:
     from cxrviewer.ui.dialogs.export_controller import ExportController
@@ -52,16 +53,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("cxrviewer")
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
-        self.splitter = QSplitter(childrenCollapsible=False)
-        right = QWidget(minimumWidth=320)
-        column = QVBoxLayout(right)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.findings, stretch=1)
-        column.addWidget(self.report)
-        for part in (self.worklist, self.viewports, right):
-            self.splitter.addWidget(part)
-        self.splitter.setStretchFactor(1, 1)
-        self.splitter.setSizes([240, 740, 380])
+        self.splitter = WindowLayout(self.worklist, self.controls.context, self.findings, self.report)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.welcome)
         self.pages.addWidget(self.splitter)
@@ -69,6 +61,8 @@ class MainWindow(QMainWindow):
         self.addToolBar(self.commands.toolbar)
         self._presets = self.commands.menus["&View"].addMenu("Window presets")
         self._presets.aboutToShow.connect(self._list_presets)
+        for status in (self.session_status, self.model_status):
+            status.setMinimumWidth(1)  # a portrait screen is narrow
         self.statusBar().addPermanentWidget(self.session_status)
         self.statusBar().addPermanentWidget(self.model_status, stretch=1)
         self.statusBar().addPermanentWidget(self.intended_use)
@@ -77,7 +71,10 @@ class MainWindow(QMainWindow):
         layout = self.viewer.preferences.get("layout", {})
         if not self.restoreGeometry(QByteArray.fromHex(layout.get("window", "").encode())):
             self.setWindowState(Qt.WindowState.WindowMaximized)
-        self.splitter.restoreState(QByteArray.fromHex(layout.get("panels", "").encode()))
+        self.splitter.restore(layout)
+        self.viewports.image_window.place = layout.get("images", "")
+        if layout.get("second_monitor") and len(QApplication.screens()) > 1:
+            QTimer.singleShot(0, self, self.viewports.toggle_second_monitor)
         self.worklist.setVisible(layout.get("worklist", True))
 
     def refresh(self) -> None:
@@ -89,12 +86,13 @@ class MainWindow(QMainWindow):
         elif not viewer.is_open and self.pages.currentWidget() is self.splitter:
             self.pages.setCurrentWidget(self.welcome)
             viewer.storage.run(viewer.storage.store.sessions, self.welcome.offer)
+        self.controls.context.refresh()
         self.viewports.refresh()
         self.findings.refresh()
         self.report.refresh()
         self.worklist.follow()
         self.commands.refresh()
-        self.session_status.setText(viewer.sessions.title)
+        self.session_status.setText(viewer.sessions.title + ", watching a folder" * bool(viewer.watched.folder))
         self.model_status.setText(viewer.findings.model_status())
 
     def _list_presets(self) -> None:
@@ -139,9 +137,12 @@ class MainWindow(QMainWindow):
         ):
             return event.ignore()
         self.viewer.editor.drafts.clear()
+        images = self.viewports.image_window
         layout = {
             "window": self.saveGeometry().toHex().toStdString(),
-            "panels": self.splitter.saveState().toHex().toStdString(),
+            **self.splitter.saved(),
+            "second_monitor": images.isVisible(),
+            "images": images.saveGeometry().toHex().toStdString() if images.isVisible() else images.place,
             "worklist": not self.worklist.isHidden(),
         }
         self.viewer.preferences.update(layout=layout)

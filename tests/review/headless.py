@@ -27,7 +27,7 @@ class HeadlessViewer(ViewerModel):
         return self
 
     def _is_idle(self):
-        loaded = [each for each in (self.selection.shown, self.selection.beside) if each and not each.film.error]
+        loaded = [each for each in self.selection.on_screen if not each.film.error]
         analysed = all(each._examined or each.problem for each in loaded) and not self.queue.left
         return analysed and not (self.index.scans or self.editor.pending)
 

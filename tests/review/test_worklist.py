@@ -12,6 +12,7 @@ from cxrviewer.review.patient_matching import match_patient, priors_of
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.rendered_film import ChangedOnDisk, open_picture
 from cxrviewer.review.storage.result_cache import FilmSummary
+from cxrviewer.review.urgency import UrgencyTable, table_text
 from cxrviewer.review.worklist import Film, Study, WorklistFilter
 from tests import made_up
 from tests.imaging.builders import picture, write
@@ -26,16 +27,16 @@ def keys(studies):
     return [each.key for each in studies]
 
 
-def test_urgency_puts_what_the_model_has_not_read_above_what_it_cleared():
+def test_the_study_on_screen_is_never_filtered_out():
     studies = [study("clear", []), study("waiting"), study("one", ["Mass"]), study("two", ["Mass", "Edema"])]
     assert keys(WorklistFilter().arrange(studies)) == keys(studies)
-    assert keys(WorklistFilter(order="Most urgent first").arrange(studies)) == ["two", "one", "waiting", "clear"]
     assert keys(WorklistFilter(finding="Edema").arrange(studies, keep=studies[0])) == ["clear", "two"]
 
 
 def test_order_and_filter_tell_nothing_in_a_blind_session():
     studies = [study("clear", [], blind=True), study("flagged", ["Mass"], blind=True)]
-    assert keys(WorklistFilter(order="Most urgent first").arrange(studies)) == ["clear", "flagged"]
+    by_urgency = WorklistFilter(order="Most urgent first", urgency=UrgencyTable.parse(table_text(None)))
+    assert keys(by_urgency.arrange(studies)) == ["clear", "flagged"]
     assert WorklistFilter(finding="Mass").arrange(studies) == WorklistFilter(finding="any flag").arrange(studies) == []
 
 

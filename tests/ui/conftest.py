@@ -67,9 +67,7 @@ def settle(qtbot):
         viewer = window.viewer
 
         def is_idle():
-            films = [
-                shown for shown in (viewer.selection.shown, viewer.selection.beside) if shown and not shown.film.error
-            ]
+            films = [shown for shown in viewer.selection.on_screen if not shown.film.error]
             answered = all(shown._examined or shown.problem for shown in films)
             backlog = viewer.queue
             answered &= all(shown.drawable(viewer.display.hide_identity) for shown in films)

@@ -130,10 +130,8 @@ def test_a_prior_is_dated_linked_and_compared(start, clinic, settle, press, monk
     press(window, "P", "P", "P", "+")
     assert len(questions) == 2 and window.report.editor.fields["comparison"].toPlainText().endswith("2024-02-20.")
     current, prior = window.viewports.views[:2]
-    assert (prior.shown.study.label.date, prior.pane.caption) == ("2024-02-20", "PRIOR, 10 days before")
+    assert (prior.shown.study.label.date, prior.pane.caption) == ("2024-02-20", "PRIOR\n10 days before")
     assert prior.view_transform.zoom == current.view_transform.zoom > 1
-    changes = {row.label: row.change for row in window.findings.list.rows}
-    assert (changes["Effusion"], changes["Edema"]) == ("prior 1% (+79)", "prior 80% (-79)")
     press(window, "Right", "P")
     assert not prior.isVisible() and "no earlier film" in window.viewer.messages.text
 

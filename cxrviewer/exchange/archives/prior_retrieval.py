@@ -3,7 +3,12 @@
 An archive's answers may lack keys or garble a name, so they only rule studies out. The files decide.
 """
 
+import shutil
+import time
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.archives.archive import Archive
@@ -14,6 +19,7 @@ from cxrviewer.imaging import Metadata
 from cxrviewer.review.patient_matching import match_patient
 
 MOST_PRIORS = 10
+DAYS_KEPT = 30
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,13 @@ class Priors:
     """What was left out, if anything."""
 
 
-def fetch_priors(archive: Archive, film: Metadata, inbox: Inbox) -> Priors:
-    """Keep earlier radiographs whose own ID, name, birth date and sex all agree with the film's."""
+def fetch_priors(
+    archive: Archive, film: Metadata, inbox: Inbox, most: int = MOST_PRIORS, held: Collection[str] = ()
+) -> Priors:
+    """Keep earlier radiographs whose own ID, name, birth date and sex all agree with the film's.
+
+    `held` are the Study UIDs of priors that are here already. They count towards the `most`, and are not fetched.
+    """
     if film.patient_key is None or film.study_date is None:
         raise UserError("The film does not say whose it is or when it was taken, so its priors cannot be found.")
     found = find(archive, Query(patient_id=film.patient_id, until=film.study_date, modalities=RADIOGRAPHS))
@@ -47,10 +58,13 @@ def fetch_priors(archive: Archive, film: Metadata, inbox: Inbox) -> Priors:
             confirmed.add(stated.study_uid)
         return True
 
-    while candidates and (room := MOST_PRIORS - len(confirmed)) > 0:
-        retrieval = Retrieval(candidates[:room], inbox, wanted=is_prior)
+    while candidates and (room := most - len(confirmed)) > 0:
+        confirmed.update(uid for uid in candidates[:room] if uid in held)
+        lacking = [uid for uid in candidates[:room] if uid not in held]
+        retrieval = Retrieval(lacking, inbox, wanted=is_prior)
         try:
-            retrieval.run(archive.fetch)
+            if lacking:
+                retrieval.run(archive.fetch)
         except UserError as error:
             # A study of unknown modality may be a CT, which a C-GET does not take. That must not hide true priors.
             if not retrieval.is_answered:
@@ -67,6 +81,14 @@ def fetch_priors(archive: Archive, film: Metadata, inbox: Inbox) -> Priors:
         str(shortfall or ""),
     ]
     return Priors(len(confirmed), " ".join(filter(None, remarks)))
+
+
+def remove_old_priors(folder: Path) -> None:
+    """Priors that the window fetched are copies, and would fill the disk in time."""
+    for study in folder.glob("*/"):
+        with suppress(OSError):
+            if time.time() - study.stat().st_mtime > DAYS_KEPT * 86_400:
+                shutil.rmtree(study)
 
 
 def _contradicts(answer: Metadata, film: Metadata) -> bool:

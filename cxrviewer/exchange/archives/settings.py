@@ -83,6 +83,8 @@ class Settings(msgspec.Struct, frozen=True):
     timeout: int = 30
     send_on_signing: str = ""
     """The name of the node that signed reports go to, if any."""
+    fetch_ahead: bool = True
+    """Whether the window asks the first node for the priors of the studies that are read next."""
 
     def __post_init__(self) -> None:
         _check_endpoint("This computer", self.address, self.port, self.title)

@@ -50,6 +50,9 @@ def describe(dataset: Dataset) -> Metadata:
         pixel_aspect=_pixel_aspect(dataset, spacing),
         for_processing=is_for_processing(dataset),
         indication=_indication(dataset),
+        referrer=_readable_name(_of_order(dataset, "ReferringPhysicianName", "RequestingPhysician")),
+        patient_location=_of_order(dataset, "CurrentPatientLocation", "RequestingService"),
+        priority=_of_order(dataset, "RequestedProcedurePriority", "ReportingPriority", "StudyPriorityID").upper(),
     )
 
 
@@ -116,6 +119,13 @@ def _indication(dataset: Dataset) -> str:
         text(dataset, "AdditionalPatientHistory"),
     ]
     return next(filter(None, reasons), "")
+
+
+def _of_order(dataset: Dataset, *keywords: str) -> str:
+    """The first of these that is stated, in the data set or in one of its requests (PS3.3 Table 10-9)."""
+    requests = [dataset, *items(dataset, "RequestAttributesSequence")]
+    stated = (text(request, keyword) for keyword in keywords for request in requests)
+    return next((value for value in stated if value.strip("^ ")), "")
 
 
 def _coded_view(dataset: Dataset) -> str:

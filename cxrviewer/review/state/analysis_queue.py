@@ -41,7 +41,7 @@ class AnalysisQueue:
         return len(self._waiting)
 
     def _add(self, films: Iterable[Film]) -> None:
-        waiting = list(filter(_is_due, films))
+        waiting = [film for film in films if _is_due(film) and not film.is_reference]
         self.total = len(waiting) + (self.total if self._waiting else 0)
         self._waiting.extend(waiting)
         # Later, so that the film on screen is opened first.

@@ -1,7 +1,7 @@
 """How the reader has chosen to see things. None of it reaches the model."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from psygnal import Signal
 
@@ -11,7 +11,11 @@ from cxrviewer.analysis.runtimes.torch_process import INSTALL, has_torch
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.measurements import Kind
 
-REMEMBERED = ("opacity", "heatmap", "all_flags", "organs", "other_view", "hide_identity")
+REMEMBERED = (
+    "overlays", "opacity", "heatmap", "all_flags", "top_four", "organs", "other_view", "priors", "aligned",
+    "hide_identity",
+)  # fmt: skip
+type Blend = Literal["", "flicker", "subtraction"]
 
 
 @dataclass(eq=False)
@@ -30,6 +34,11 @@ class DisplayOptions:
     """The model's cardiothoracic ratio, drawn on the film. It is no part of the read."""
     planes: bool = True
     other_view: bool = True
+    priors: bool = True
+    """Whether the latest prior shows without being asked for."""
+    aligned: bool = True
+    blend: Blend = ""
+    """How the prior's pane lays the two films over each other."""
     unlikely: bool = False
     magnifier: bool = False
     hide_identity: bool = False

@@ -10,6 +10,7 @@ from psygnal import Signal
 from cxrviewer.analysis.burned_in import Box, find_text
 from cxrviewer.analysis.results import Analysis, Finding
 from cxrviewer.review.cached_analyser import CachedAnalyser, Examined
+from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.rendered_film import Picture, open_picture
 from cxrviewer.review.state.active_analyser import ActiveAnalyser
 from cxrviewer.review.state.display_options import DisplayOptions
@@ -32,6 +33,8 @@ class LoadedFilm:
     problem: str | None = None
     text_boxes: list[Box] | None = None
     """Where text is burned in. It is looked for only while identity is hidden."""
+    passing_marks: dict[str, Measurement] = field(default_factory=dict)
+    """By id, what the reader has measured on it as a prior. These are no part of any read."""
     _is_seeking_text: bool = False
     _examined: Examined | None = None
     _explained: dict[tuple[Finding, str], Finding | None] = field(default_factory=dict)

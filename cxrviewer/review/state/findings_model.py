@@ -28,8 +28,6 @@ class FindingRow:
     """The model's label; for a finding of the reader's, `row_label` of it."""
     finding: Finding | None = None
     verdict: bool | None = None
-    before: Finding | None = None
-    """The same finding on the prior."""
     disputed: bool = False
     observation: Observation | None = None
     dismissed: bool = False
@@ -38,7 +36,7 @@ class FindingRow:
     @property
     def is_prominent(self) -> bool:
         """Whether it gets its bar and zone. The rest take one line, to leave room for the report."""
-        return self.finding is not None and (self.finding.band == "flagged" or self.is_chosen or bool(self.before))
+        return self.finding is not None and (self.finding.band == "flagged" or self.is_chosen)
 
     @property
     def name(self) -> str:
@@ -55,16 +53,9 @@ class FindingRow:
         return ", ".join(filter(None, ("dismissed" if self.dismissed else finding.band, zone)))
 
     @property
-    def change(self) -> str:
-        if self.finding is None or self.before is None:
-            return ""
-        points = round(100 * self.finding.probability) - round(100 * self.before.probability)
-        return f"prior {self.before.percent} ({points:+d})"
-
-    @property
     def spoken(self) -> str:
         verdict = {True: "marked present", False: "marked absent", None: ""}[self.verdict]
-        parts = self.name, self.finding.percent if self.finding else "", self.detail, self.change, verdict
+        parts = self.name, self.finding.percent if self.finding else "", self.detail, verdict
         return ", ".join(filter(None, parts))
 
 
@@ -201,19 +192,16 @@ class FindingsModel:
         if study is None or (shown and shown.film.error):
             return []
         report, findings = study.read.report, analysis.findings if analysis else ()
-        prior = selection.beside.analysis if selection.prior and selection.beside else None
         blind = study.read.latest("blind")
         found = blind.present if blind else []
         rows = []
         # What the reader found blind comes next after the flags, so that every disagreement is in view.
         for finding in sorted(findings, key=lambda each: each.band != "flagged" and each.label not in found):
             label, flagged = finding.label, finding.band == "flagged"
-            verdict, before = report.verdict(label), prior.finding(label) if prior else None
+            verdict = report.verdict(label)
             disputed = bool(verdict) != flagged and (verdict is not None or blind is not None)
             rows.append(
-                FindingRow(
-                    label, finding, verdict, before, disputed, None, label in report.dismissed, label == self.chosen
-                )
+                FindingRow(label, finding, verdict, disputed, None, label in report.dismissed, label == self.chosen)
             )
         flags = len(analysis.flags) if analysis else 0
         own = [FindingRow(row_label(each), observation=each) for each in report.observations]
@@ -221,8 +209,7 @@ class FindingsModel:
 
     def _is_listed(self, row: FindingRow) -> bool:
         matters = row.verdict is not None or row.label == self.chosen or self._display.unlikely
-        was_flagged = row.before is not None and row.before.band == "flagged"
-        return matters or was_flagged or row.finding is None or row.finding.band != "unlikely"
+        return matters or row.finding is None or row.finding.band != "unlikely"
 
     def _follow_selection(self) -> None:
         """When a film's answer first shows, start at the flag that most needs a verdict."""

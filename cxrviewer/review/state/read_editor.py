@@ -101,16 +101,16 @@ class ReadEditor:
         study, picture = self._selection.study, self.picture
         return [each for each in study.read.measurements if each.film == picture.digest] if study and picture else []
 
-    def draft(self, kind: Kind, points: tuple[Point, ...], text: str = "") -> Measurement:
-        """A new measurement on the film on screen, not yet kept."""
-        assert self.picture is not None
+    def draft(self, kind: Kind, points: tuple[Point, ...], text: str = "", on: Picture | None = None) -> Measurement:
+        """A new measurement, not yet kept, on that picture or else the main one."""
+        picture = on or self.picture
+        assert picture is not None
         axis = int(kind == "ctr" and abs(points[1][1] - points[0][1]) > abs(points[1][0] - points[0][0]))
-        return Measurement(secrets.token_hex(8), self.picture.digest, kind, points, text, axis)
+        return Measurement(secrets.token_hex(8), picture.digest, kind, points, text, axis)
 
     def draw(self, measurement: Measurement, then: Callable[[], object] | None = None) -> None:
         """Keep a new or moved measurement."""
-        picture = self.picture
-        if picture and measurement.film == picture.digest:
+        if picture := self._selection.picture_of(measurement.film):
             # Read off the UI thread: a large ellipse has millions of pixels.
             def draw(read: Read) -> Read:
                 return read.draw(measurement.id, replace(measurement, text=reading(measurement, picture.radiograph)))

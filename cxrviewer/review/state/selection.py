@@ -1,16 +1,22 @@
 """The study and the films that are on screen."""
 
+from collections.abc import Iterator
+
 from psygnal import Signal
 
 from cxrviewer.errors import UserError
-from cxrviewer.review.patient_matching import match_patient, priors_of
+from cxrviewer.review.hanging import like_film, main_film, other_view
+from cxrviewer.review.patient_matching import match_patient
 from cxrviewer.review.reads.sentences import StudyFacts
 from cxrviewer.review.rendered_film import Picture
 from cxrviewer.review.state.analysis_queue import AnalysisQueue
+from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.state.film_loader import FilmLoader, LoadedFilm
 from cxrviewer.review.state.study_index import Scan, StudyIndex
 from cxrviewer.review.state.worklist_model import WorklistModel
 from cxrviewer.review.worklist import Film, Study
+
+UNDATED = "unknown date"
 
 
 class Selection:
@@ -20,11 +26,23 @@ class Selection:
     leaving = Signal()
     entered = Signal(Study)
 
-    def __init__(self, index: StudyIndex, worklist: WorklistModel, loader: FilmLoader, queue: AnalysisQueue) -> None:
+    def __init__(
+        self,
+        index: StudyIndex,
+        worklist: WorklistModel,
+        loader: FilmLoader,
+        queue: AnalysisQueue,
+        display: DisplayOptions,
+    ) -> None:
         self.shown: LoadedFilm | None = None
         self.beside: LoadedFilm | None = None
-        """A prior, or the study's other view."""
+        """The study's other view."""
         self.prior: Study | None = None
+        self.counterparts: dict[LoadedFilm, LoadedFilm] = {}
+        """For `shown` and `beside`, the prior's film of the same view, if it has one."""
+        self._display = display
+        self._is_prior_chosen = False
+        self._paired: dict[Study, list[Study]] = {}
         self._index, self._worklist, self._loader, self._queue = index, worklist, loader, queue
         self._accepted_priors: set[tuple[str, str]] = set()
         self._compared = ""
@@ -43,6 +61,19 @@ class Selection:
         return self.shown.picture if self.shown else None
 
     @property
+    def on_screen(self) -> list[LoadedFilm]:
+        return [each for each in (self.shown, self.beside, *self.counterparts.values()) if each]
+
+    def picture_of(self, digest: str) -> Picture | None:
+        """Of one of the study's own films that are on screen."""
+        pictures = (each.picture for each in (self.shown, self.beside) if each)
+        return next((picture for picture in pictures if picture and picture.digest == digest), None)
+
+    @property
+    def is_paired_by_hand(self) -> bool:
+        return self.study is not None and self.prior in self._paired.get(self.study, ())
+
+    @property
     def is_empty(self) -> bool:
         """Whether no study is on screen, or on its way there."""
         return self.study is None and self._awaited is None
@@ -52,6 +83,9 @@ class Selection:
         if study is not self.study:
             self.leaving.emit()
             self._worklist.current, self.prior, self._compared = study, None, ""
+            self._is_prior_chosen = False
+            for loaded in self.counterparts.values():
+                loaded.passing_marks.clear()
             if study:
                 self.entered.emit(study)
         self._show(film)
@@ -71,12 +105,34 @@ class Selection:
             self._show(films[max(0, min(len(films) - 1, films.index(self.shown.film) + step))])
 
     def priors(self) -> list[Study]:
-        return priors_of(self.study, self._index.studies.values()) if self.study else []
+        """Those that the reader has paired with the study, then the patient's earlier ones."""
+        return self._priors_of(self.study) if self.study else []
+
+    def can_pair(self, other: Study) -> bool:
+        return self.shown is not None and other is not self.study and bool(other.films) and not other.failed
+
+    def pairable(self, search: str) -> Iterator[Study]:
+        words = search.casefold().split()
+        found = (each for each in self._index.studies.values() if all(word in each.search_text for word in words))
+        return filter(self.can_pair, found)
+
+    def pair_by_hand(self, other: Study) -> None:
+        """Compare with any study, whatever its files say. The window then says who paired them."""
+        if self.study and self.can_pair(other):
+            if other not in self.priors() or self.needs_accepting(other):
+                self._paired.setdefault(self.study, []).insert(0, other)
+            self.compare_with(other)
+
+    def toggle_priors(self) -> None:
+        """Whether each study comes with its latest prior."""
+        self._display.toggle("priors")
+        self._is_prior_chosen = False
+        self.refresh()
 
     def next_prior(self, after: Study | None = None) -> Study | None:
         """The next older prior than that one, or than the one that is showing; None after the oldest."""
         if not (priors := self.priors()):
-            raise UserError("The worklist has no earlier film of this patient.")
+            raise UserError("The worklist has no earlier film of this patient. Ctrl+B pairs any study with it.")
         last = after or self.prior
         return next(iter(priors[priors.index(last) + 1 :] if last in priors else priors), None)
 
@@ -94,10 +150,9 @@ class Selection:
 
     def compare_with(self, prior: Study | None) -> None:
         """Where `needs_accepting`, ask the reader first."""
-        self.prior = prior
+        self.prior, self._is_prior_chosen = prior, True
         if prior and self.study:
             self._accepted_priors.add((self.study.key, prior.key))
-            self._compared = max(self._compared, prior.label.date)
         self.refresh()
 
     def analyse_anyway(self) -> None:
@@ -108,35 +163,66 @@ class Selection:
     def refresh(self) -> None:
         self._show(self.shown.film if self.shown else None)
 
+    def note_compared(self) -> None:
+        """The prior's pixels are on screen, so the report may name it."""
+        if self.prior:
+            self._compared = max(self._compared.replace(UNDATED, ""), self.prior.label.date) or UNDATED
+
+    def _priors_of(self, study: Study) -> list[Study]:
+        paired = [each for each in self._paired.get(study, ()) if self._is_listed(each)]
+        return list(dict.fromkeys([*paired, *self._worklist.priors(study)]))
+
+    def _is_listed(self, study: Study) -> bool:
+        return bool(study.films) and self._index.studies.get(study.key) is study
+
+    def _usual_prior(self, study: Study) -> Study | None:
+        """The latest, if it is certainly this patient's. An older one must not pass for the latest."""
+        latest = next(iter(self._priors_of(study)), None) if self._display.priors else None
+        if latest is None or (study.key, latest.key) in self._accepted_priors:
+            return latest
+        return latest if match_patient(study.metadata, latest.metadata) == "confirmed" else None
+
     def _show(self, film: Film | None) -> None:
         """Decide what is on screen, in one step, before anything is drawn."""
         study = self.study
         self.shown = self.beside = None
+        self.counterparts = {}
         if study is None or not study.films:
+            self.prior = None
             self._loader.want([])
-        else:
-            film = film if film and film in study.films else _main_film(study)
-            after = study.films.index(film) + 1
-            others = [(study, other) for other in study.films[after:] + study.films[: after - 1]]
-            companions = [(self.prior, _main_film(self.prior))] if self.prior and self.prior.films else others[:1]
-            near = [(each, _main_film(each)) for each in map(self._worklist.neighbour, (1, -1)) if each and each.films]
-            self._loader.want([(study, film), *companions, *near])
-            self.shown = self._loader.loaded(film)
-            self.beside = self._loader.loaded(companions[0][1]) if companions else None
-            self._queue.prioritise(other for _, other in others)
+            return self.changed.emit()
+        if not self._is_prior_chosen or (self.prior and not self._is_listed(self.prior)):
+            self.prior = self._usual_prior(study)
+        film = film if film and film in study.films else main_film(study)
+        pairs = _hanging(study, film, self.prior, self.is_paired_by_hand)
+        wanted = _films_of(pairs, study, self.prior)
+        following = dict.fromkeys([self._worklist.next_to_read(), self._worklist.neighbour(1)])
+        for number, near in enumerate(
+            each for each in (*following, self._worklist.neighbour(-1)) if each and each.films
+        ):
+            # Each film takes tens of megabytes, so only the likeliest study is held whole.
+            prior = self._usual_prior(near)
+            films = _films_of(_hanging(near, main_film(near), prior), near, prior)
+            wanted += films[:1] if number else films
+        self._loader.want(list(dict.fromkeys(wanted)))
+        loaded = self._loader.loaded
+        self.shown, self.beside, *_ = (*map(loaded, pairs), None)
+        self.counterparts = {loaded(own): loaded(earlier) for own, earlier in pairs.items() if earlier}
+        self._queue.prioritise(other for other in study.films if other is not film)
         self.changed.emit()
 
     def _listed(self, scan: Scan, placed: list[tuple[Study, Film]]) -> None:
         if self._awaited and self._awaited[0] is scan:
             wanted = self._awaited[1]
-            if match := next((pair for pair in placed if wanted in ("", pair[0].key)), None):
+            work = (pair for pair in placed if not pair[0].is_reference)
+            if match := next((pair for pair in work if wanted in ("", pair[0].key)), None):
                 self.select(match[0], match[1] if match[1].location.path in scan.paths else None)
         elif self.study and self._index.studies.get(self.study.key) is not self.study:
             self.select(placed[0][0])
         elif self.study and (not self.shown or any(study is self.study for study, _ in placed)):
             # The study's frontal view may turn up after its lateral one.
             self._show(self.shown.film if self.shown and self.shown.film.location.path in scan.paths else None)
-        elif any(each and each.film not in each.study.films for each in (self.shown, self.beside)):
+        elif any(each.film not in each.study.films for each in self.on_screen):
             self.refresh()
 
     def _scanned(self, scan: Scan) -> None:
@@ -147,16 +233,25 @@ class Selection:
             self.refresh()
 
     def _loaded(self, loaded: LoadedFilm) -> None:
-        if loaded in (self.shown, self.beside):
+        if loaded in self.on_screen:
             self.changed.emit()
 
 
-def _main_film(study: Study) -> Film:
-    """The first film that opens and, once the model may say so, is a frontal chest."""
-    return min(
-        study.films,
-        key=lambda film: (
-            bool(film.error),
-            bool(not study.concealed and film.summary and not film.summary.opinion.probabilities),
-        ),
-    )
+def _hanging(study: Study, film: Film, prior: Study | None, by_hand: bool = False) -> dict[Film, Film | None]:
+    """This film and the study's other view, each with the prior's film of the same view."""
+    pairs: dict[Film, Film | None] = {}
+    for own in filter(None, (film, other_view(study, film))):
+        like = like_film(study, own, prior) if prior else None
+        pairs[own] = None if like in pairs.values() else like
+    if prior and by_hand and not any(pairs.values()):
+        pairs[film] = main_film(prior)
+    return pairs
+
+
+def _films_of(pairs: dict[Film, Film | None], study: Study, prior: Study | None) -> list[tuple[Study, Film]]:
+    return [
+        (whose, film)
+        for pair in pairs.items()
+        for whose, film in zip((study, prior), pair, strict=True)
+        if whose and film
+    ]

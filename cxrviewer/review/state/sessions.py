@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from cxrviewer.review.storage.store import Session
 from cxrviewer.review.worklist import Study, digest_of
 
 SESSION_SUFFIX = ".cxrsession"
+EARLIER_SOURCES = 50
 
 
 class Sessions:
@@ -27,7 +27,10 @@ class Sessions:
 
     def __init__(self, storage: BackgroundStore, preferences: Preferences) -> None:
         self._storage, self._preferences = storage, preferences
-        self.current = replace(storage.store.everyday_session(preferences.get("reader", "")), sources=())
+        everyday = storage.store.everyday_session(preferences.get("reader", ""))
+        self.current = replace(everyday, sources=())
+        self._earlier = everyday.sources
+        """What the session had open before, and has not now. Resuming it brings them back."""
 
     @property
     def reader(self) -> str:
@@ -56,13 +59,21 @@ class Sessions:
             self.file_opened.emit(file)
         return [path for path in paths if path not in files]
 
-    def use(self, session: Session) -> None:
+    def use(self, session: Session, earlier: tuple[Path, ...] | None = None) -> None:
+        if earlier is not None or session.id != self.current.id:
+            self._earlier = earlier or ()
         self.current = session
         self.changed.emit()
 
     def save(self, **changes: Any) -> None:
         self.current = replace(self.current, **changes)
-        self._storage.run(partial(self._storage.store.save_session, self.current))
+        session, earlier = self.current, self._earlier[-EARLIER_SOURCES:]
+
+        def save() -> None:
+            still_there = (path for path in earlier if path not in session.sources and path.exists())
+            self._storage.store.save_session(replace(session, sources=(*still_there, *session.sources)))
+
+        self._storage.run(save)
 
     def rename_reader(self, reader: str) -> None:
         self.save(reader=reader)

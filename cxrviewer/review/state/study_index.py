@@ -1,5 +1,6 @@
 """A session's studies, filled from the disk as a scan goes."""
 
+import os
 import threading
 import time
 from collections import Counter
@@ -33,6 +34,8 @@ class Scan:
     paths: Sequence[Path]
     session: Session
     analyser: CachedAnalyser
+    named: bool = True
+    """Whether the reader chose these paths."""
     stop: threading.Event = field(default_factory=threading.Event)
     passed_over: Counter[str] = field(default_factory=Counter)
 
@@ -56,8 +59,13 @@ class StudyIndex:
     def studies(self) -> dict[str, Study]:
         return self.groups.studies
 
-    def scan(self, paths: Sequence[Path], session: Session) -> Scan:
-        scan = Scan(paths, session, self._analyser.current)
+    @property
+    def work(self) -> list[Study]:
+        """The studies to read, which fetched priors are not."""
+        return [study for study in self.studies.values() if not study.is_reference]
+
+    def scan(self, paths: Sequence[Path], session: Session, named: bool = True) -> Scan:
+        scan = Scan(paths, session, self._analyser.current, named)
         self.scans.append(scan)
 
         def failed(error: Exception) -> None:
@@ -89,7 +97,7 @@ class StudyIndex:
             reads = SessionReads(self._store, scan.session)
         batch: ScanBatch = []
         posted_at = 0.0
-        for film in list_films(scan.paths):
+        for film in list_films(scan.paths, scan.named):
             if scan.stop.is_set():
                 break
             if isinstance(film, PassedOver):
@@ -133,11 +141,12 @@ class StudyIndex:
         if scan not in self.scans:
             return
         self.scans.remove(scan)
-        self.passed_over = scan.passed_over
+        self.passed_over = scan.passed_over if scan.named else self.passed_over + scan.passed_over
         # A read outlives its films. The everyday session holds reads from everywhere, so it lists only this place's.
-        roots = tuple(map(str, scan.paths))
+        roots = tuple(f"{path.as_posix().rstrip('/')}/" for path in scan.paths)
         for key, (label, read) in () if scan.stop.is_set() or self.scans else reads.items():
-            belongs = scan.session.name != EVERYDAY or any(path.startswith(roots) for path in label.paths)
+            places = (f"{path.replace(os.sep, '/')}/" for path in label.paths)
+            belongs = scan.session.name != EVERYDAY or any(place.startswith(roots) for place in places)
             if belongs and read.state != "unread":
                 self.groups.add_missing(key, (label, read), scan.session.blind)
         self.finished.emit(scan)

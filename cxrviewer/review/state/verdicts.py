@@ -114,10 +114,11 @@ class Verdicts:
     def _tied(self, observation: Observation, mark: str | None) -> Observation | None:
         """With the mark's side and zone. None if it has a mark already, or the mark has a finding."""
         shown, picture = self._selection.shown, self._selection.picture
-        drawn = next((each for each in self._editor.measurements() if each.id == mark), None)
+        drawn = next((each for each in self._editor.read().measurements if each.id == mark), None)
         is_taken = observation.mark or any(each.mark == mark for each in self._editor.read().report.observations)
         if shown is None or picture is None or drawn is None or is_taken:
             return None
         x, y = drawn.points[0] if drawn.kind == "arrow" else np.mean(drawn.points, axis=0)
         size = picture.radiograph.width, picture.radiograph.height
-        return observation.tied_to(drawn.id, None if drawn.kind == "ctr" else zone_at((x, y), size, shown.analysis))
+        has_zone = drawn.kind != "ctr" and drawn.film == picture.digest
+        return observation.tied_to(drawn.id, zone_at((x, y), size, shown.analysis) if has_zone else None)

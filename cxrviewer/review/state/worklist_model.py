@@ -1,33 +1,46 @@
 """The worklist as it is listed: which studies, in what order, and what each row says."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from datetime import datetime
+from typing import Any, Literal
 
 from psygnal import Signal
 
 from cxrviewer.analysis.vocabulary import plain_name, usual_labels
+from cxrviewer.review.patient_matching import priors_of
+from cxrviewer.review.reads.reader_report import ReaderReport
 from cxrviewer.review.state.study_index import StudyIndex
-from cxrviewer.review.worklist import ORDERS, Study, WorklistFilter
+from cxrviewer.review.urgency import UrgencyTable, duration_text
+from cxrviewer.review.worklist import MOST_URGENT, ORDERS, Study, WorklistFilter
 
 type Delivery = Literal["sent", "waiting", "failed"]
+WAITING = ("unread", "in progress")
 
 
 @dataclass(frozen=True)
 class StudyRow:
     name: str
     details: str
-    """When, and which views."""
+    """The patient's ID and the views."""
     answer: str
+    """The model's flags or, once the study is signed, the reader's findings."""
     flagged: bool
     state: str
     delivery: Delivery | None
     thumbnail: bytes | None
     """None while identity is hidden: it may show a name that is burned in."""
+    when: str = ""
+    has_prior: bool = False
+    badge: str = ""
+    """The priority or level that makes an unsigned study urgent."""
+    is_most_urgent: bool = False
+    reason: str = ""
 
     @property
     def spoken(self) -> str:
-        return ", ".join(filter(None, (self.name, self.details, self.answer, self.state, self.delivery)))
+        parts = self.badge, self.details, self.when, "has a prior" * self.has_prior, self.answer, self.state
+        return ", ".join(filter(None, (self.name, *parts, self.delivery)))
 
 
 class WorklistModel:
@@ -46,10 +59,29 @@ class WorklistModel:
         self._deliveries: dict[str, Delivery | None] = {}
         index.changed.connect(self.changed)
 
-    def arrange(self, **filter_changes: str) -> list[Study]:
+    def arrange(self, **filter_changes: Any) -> list[Study]:
         self.filter = replace(self.filter, **filter_changes)
         self.rows = self._shuffled(self.filter.arrange(self._index.studies.values(), keep=self.current))
         return self.rows
+
+    def use_urgency(self, table: UrgencyTable) -> None:
+        self.filter = replace(self.filter, urgency=table)
+        self.changed.emit()
+
+    def priors(self, study: Study) -> list[Study]:
+        """The latest first."""
+        return priors_of(study, self._index.groups.of_patient(study))
+
+    def reason(self, study: Study, hide_identity: bool) -> str:
+        """Why an unsigned study stands where it does among the most urgent."""
+        if study.state not in WAITING or study.is_reference:
+            return ""
+        reason = study.urgency(self.filter.urgency).reason
+        if study.awaits_analysis and not study.concealed:
+            reason += ", not analysed yet"
+        if study.taken and not hide_identity and study.taken <= (now := datetime.now()):
+            reason += f"; waiting {duration_text(now - study.taken)}"
+        return reason
 
     def clear(self) -> None:
         self.rows, self._deliveries = [], {}
@@ -67,11 +99,15 @@ class WorklistModel:
         place = rows.index(self.current) + step if self.current in rows else -1
         return rows[place] if 0 <= place < len(rows) else None
 
+    def upcoming(self) -> Iterator[Study]:
+        """The other studies that await a signature: from the most urgent, or else from this one, going round."""
+        from_top = self.filter.order == MOST_URGENT or self.current not in self.rows
+        start = 0 if from_top or self.current is None else self.rows.index(self.current)
+        following = self.rows[start:] + self.rows[:start]
+        return (study for study in following if study is not self.current and study.state in WAITING)
+
     def next_to_read(self) -> Study | None:
-        """The first listed study after this one that awaits a signature, going round to the top."""
-        start = self.rows.index(self.current) + 1 if self.current in self.rows else 0
-        waiting = ("unread", "in progress")
-        return next((study for study in self.rows[start:] + self.rows[:start] if study.state in waiting), None)
+        return next(self.upcoming(), None)
 
     def first_match(self) -> Study | None:
         """The first row that the filters admit for its own sake."""
@@ -85,7 +121,8 @@ class WorklistModel:
 
     @property
     def count_text(self) -> str:
-        listed, total, passed_over = len(self.rows), len(self._index.studies), self._index.passed_over.total()
+        total = len(self._index.work)
+        listed, passed_over = len(self.rows), self._index.passed_over.total()
         count = f"{listed} of {total} studies" if listed < total else f"{total} {'study' if total == 1 else 'studies'}"
         return count + (f"; {passed_over} passed over" if passed_over else "")
 
@@ -94,19 +131,42 @@ class WorklistModel:
         views = " ".join(dict.fromkeys(film.metadata.view for film in study.films if film.metadata.view))
         views = views or (f"{len(study.films)} images" if len(study.films) > 1 else "")
         answer = ""
-        if opinion and opinion.flagged:
+        if is_signed := study.state == "signed":
+            answer = _findings_of(study.read.report, hide_identity)
+        elif opinion and opinion.flagged:
             answer = ", ".join(map(plain_name, opinion.flagged))
         elif opinion and opinion.probabilities:
             answer = f"No flag; {min(max(opinion.abnormal, 0.01), 0.99):.0%} abnormal"
         elif opinion:
             answer = "Declined"
         summary = next((film.summary for film in study.films if not film.error), None)
+        urgency, reason = study.urgency(self.filter.urgency), self.reason(study, hide_identity)
+        when = f"{study.taken:%Y-%m-%d %H:%M}" if study.taken and study.metadata.study_time else label.date
+        id = "" if label.patient_id == label.patient else label.patient_id
         return StudyRow(
             name=f"Study {number}" if hide_identity else label.patient,
-            details=views if hide_identity else f"{label.date} {views}".strip(),
+            details=views if hide_identity else f"{id} {views}".strip(),
             answer=answer,
-            flagged=bool(opinion and opinion.flagged),
+            flagged=bool(opinion and opinion.flagged) and not is_signed,
             state=study.state,
             delivery=self._deliveries.get(study.key),
             thumbnail=summary.thumbnail if summary and not hide_identity else None,
+            when="" if hide_identity else when,
+            has_prior=bool(self.priors(study)),
+            badge=reason and (urgency.priority or urgency.level),
+            is_most_urgent=urgency.rank == 0,
+            reason=reason,
         )
+
+
+def _findings_of(report: ReaderReport, hide_identity: bool) -> str:
+    """The reader's own words may name the patient."""
+    seen = [each for each in report.observations if each.seen]
+    names = ", ".join(dict.fromkeys(each.name for each in seen if each.key or not hide_identity))
+    if names:
+        return names[0].upper() + names[1:]
+    # Typed text may say more than the findings that were entered.
+    composed = "\n".join(report.composed.get("impression", {}).values())
+    if report.rest_normal and not seen and report.amends is None and report.section("impression") == composed:
+        return "Normal"
+    return (not hide_identity and (report.section("addendum") or report.section("impression"))) or "Reported"

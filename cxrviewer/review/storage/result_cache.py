@@ -11,6 +11,9 @@ from cxrviewer import __version__
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.storage.database import Database, StorageError
+from cxrviewer.review.storage.migrations import RECOMPUTABLE_TABLES
+
+ROWS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,15 @@ class ResultCache:
         with suppress(StorageError), self._database.writing(durable=False) as connection:
             connection.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", result)
             connection.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, ?, ?)", [*file, summary.thumbnail])
+
+    def forget_other_models(self) -> bool:
+        """Remove some of what other packs and releases left, few enough not to hold up a read. False once done."""
+        removed = 0
+        with suppress(StorageError), self._database.writing(durable=False) as connection:
+            for table in RECOMPUTABLE_TABLES:
+                rows = f"SELECT rowid FROM {table} WHERE models != ? LIMIT {ROWS_AT_ONCE}"
+                removed += connection.execute(f"DELETE FROM {table} WHERE rowid IN ({rows})", [self._models]).rowcount
+        return removed > 0
 
     def _first(self, query: str, key: str) -> Any:
         with suppress(StorageError):

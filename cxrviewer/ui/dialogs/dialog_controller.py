@@ -17,6 +17,7 @@ from cxrviewer.ui.dialogs.packs_dialog import PacksDialog
 from cxrviewer.ui.dialogs.read_dialogs import HistoryDialog, SummaryDialog
 from cxrviewer.ui.dialogs.session_dialogs import NewSessionDialog, SessionsDialog
 from cxrviewer.ui.dialogs.tags_dialog import TagsDialog
+from cxrviewer.ui.dialogs.worklist_dialogs import PairingDialog, UrgencyDialog
 from cxrviewer.ui.viewport.corner_text import age_and_sex
 from cxrviewer.ui.widgets import Sheet, TextTable, ask, tell
 
@@ -66,6 +67,18 @@ class DialogController:
     def open_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self._window, "Open a folder of radiographs", self._start_folder()):
             self._viewer.open([Path(name)])
+
+    def watch_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self._window, "Watch a folder", self._start_folder()):
+            self._viewer.watch(Path(name))
+
+    def pair_by_hand(self) -> None:
+        if not any(self._viewer.selection.pairable("")):
+            raise UserError("Open the other film first, then come back to this one.")
+        self._open(PairingDialog(self._window, self._viewer, self._particulars))
+
+    def urgency_table(self) -> None:
+        self._open(UrgencyDialog(self._window, self._viewer.urgency))
 
     def new_session(self) -> None:
         self._open(NewSessionDialog(self._window, self._viewer))

@@ -64,7 +64,8 @@ class ExportController:
         if (shown := self._shown_report()) is None:
             return
         selection = self._viewer.selection
-        prior = selection.beside.analysis if selection.prior and selection.beside else None
+        counterpart = selection.counterparts.get(selection.shown) if selection.shown else None
+        prior = counterpart.analysis if counterpart else None
         # Taken now: by the time the reader has chosen, another film might be on screen.
         view, films = self._grab_view(True), self._films_on_screen()
 
@@ -98,7 +99,7 @@ class ExportController:
         viewer.editor.save_text()
 
         def chosen(choice: ExportChoice) -> None:
-            studies = [replace(study, films=list(study.films)) for study in viewer.index.studies.values()]
+            studies = [replace(study, films=list(study.films)) for study in viewer.index.work]
             name = viewer.sessions.current.name
             self._write(partial(exporting.export_session, name, studies, choice.identity), choice.folder)
 

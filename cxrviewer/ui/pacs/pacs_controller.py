@@ -1,17 +1,17 @@
 """What the PACS actions do. It lives on the UI thread."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 from PySide6.QtWidgets import QInputDialog, QWidget
 
 from cxrviewer.exchange.archives.archive import Cancellation
 from cxrviewer.exchange.archives.connecting import open_archive
-from cxrviewer.exchange.archives.prior_retrieval import Priors, fetch_priors
 from cxrviewer.exchange.archives.settings import Node, Settings
 from cxrviewer.exchange.report.content import Report
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.worker import Worker
+from cxrviewer.ui.pacs.prior_fetcher import PriorFetcher
 from cxrviewer.ui.pacs.query_dialog import QueryDialog
 from cxrviewer.ui.pacs.received_studies import ReceivedStudies
 from cxrviewer.ui.pacs.report_sender import ReportSender
@@ -25,6 +25,7 @@ class PacsController:
         self._window, self._viewer, self._messages = window, viewer, viewer.messages
         self._worker = Worker("pacs", viewer.post, threads=3)
         self._received = ReceivedStudies(window, viewer)
+        self._priors = PriorFetcher(viewer, self._received)
         self._reports = ReportSender(window, viewer)
 
     @property
@@ -40,6 +41,7 @@ class PacsController:
         if self._settings.receive:
             self._received.listen(self._settings)
             self._received.list_earlier()
+        self._priors.fetch_ahead()
         self._reports.deliver(failed_too=True)
 
     def is_set_up(self) -> bool:
@@ -59,17 +61,8 @@ class PacsController:
 
     def fetch_priors(self) -> None:
         study = self._viewer.selection.study
-        if study is None or not self.is_set_up() or (node := self._choose_node()) is None:
-            return
-
-        def fetched(priors: Priors) -> None:
-            nothing = f"{node.name} has no earlier radiograph that is certainly this patient's."
-            outcome = f"Earlier studies now on the worklist: {priors.count}." if priors.count else nothing
-            self._messages.say(f"{outcome} {priors.remark}".strip())
-
-        self._messages.say(f"Asking {node.name} for priors…")
-        work = partial(fetch_priors, film=study.metadata, inbox=self._received.inbox)
-        self._received.fetch(self._settings, node, work, fetched, self._messages.alarm)
+        if study and self.is_set_up() and (node := self._choose_node()):
+            self._priors.fetch(self._settings, node, study)
 
     def send(self, load_report: Callable[[], Report], kinds: list[str], node: str) -> None:
         """Send the results of the film on screen."""
@@ -92,12 +85,13 @@ class PacsController:
         self._worker.run(work, sent, self._messages.alarm)
 
     def close(self) -> None:
-        for part in (self._worker, self._received, self._reports):
+        for part in (self._priors, self._worker, self._received, self._reports):
             part.close()
 
     def _save(self, settings: Settings) -> None:
         self._viewer.preferences.update(**settings.as_preference())
         self._received.listen(settings)
+        self._priors.start_afresh()
         self._reports.deliver(failed_too=True)
 
     def _choose_node(self) -> Node | None:

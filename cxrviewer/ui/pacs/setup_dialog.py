@@ -37,6 +37,7 @@ class SetUpDialog(FormDialog):
         self.timeout.setSuffix(" s")
         self.receive = check_box("Put studies that these nodes &push on the worklist", settings.receive)
         self.receive_tls = check_box("Receive over TLS &only", settings.receive_tls)
+        self.fetch_ahead = check_box("Fetch the next studies' priors from the first &node", settings.fetch_ahead)
         self.destination = QComboBox()
         self.destination.currentIndexChanged.connect(self._choose_destination)
         actions = {"&Add…": self.add, "E&dit…": self.edit, "&Remove": self.remove, "&Echo": self.echo}
@@ -44,6 +45,7 @@ class SetUpDialog(FormDialog):
             ("", self.table),
             ("", row(*(button(text, action) for text, action in actions.items()))),
             ("Send on si&gning", self.destination),
+            ("", self.fetch_ahead),
             ("", plain_label("This computer", "heading")),
             ("AE &title", self.texts["title"]),
             ("T&ime-out", self.timeout),
@@ -102,6 +104,7 @@ class SetUpDialog(FormDialog):
     def _entered(self) -> Settings:
         entries: dict[str, Any] = {name: field.text().strip() for name, field in self.texts.items()}
         entries |= {"receive": self.receive.isChecked(), "receive_tls": self.receive_tls.isChecked()}
+        entries["fetch_ahead"] = self.fetch_ahead.isChecked()
         return replace(self._settings, port=self.port.value(), timeout=self.timeout.value(), **entries)
 
     def _node(self) -> Node | None:

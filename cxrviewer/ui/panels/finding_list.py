@@ -115,8 +115,7 @@ def _draw_finding(painter: QPainter, area: QRect, row: FindingRow, finding: Find
     used = draw_line(painter, first, finding.percent, colour, RIGHT)
     name_colour = theme.FLAG if finding.band == "flagged" else theme.TEXT
     draw_line(painter, first.adjusted(0, 0, -used - 6, 0), BAND_SIGNS[finding.band] + finding.name, name_colour)
-    used = draw_line(painter, second, row.change, theme.TEXT, RIGHT)
-    draw_line(painter, second.adjusted(0, 0, -used - 6, 0), row.detail, theme.DIM)
+    draw_line(painter, second, row.detail, theme.DIM)
     painter.fillRect(bar, QColor(theme.RAISED))
     painter.fillRect(bar.left(), bar.top(), max(1, round(bar.width() * finding.probability)), 6, QColor(colour))
     for threshold, reach in ((finding.possible_from, 1), (finding.flagged_from, 3)):

@@ -4,13 +4,15 @@ import html
 from collections.abc import Iterable
 from functools import lru_cache
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, Qt, QTimer
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import (
+    QApplication,
     QComboBox,
     QGridLayout,
     QHeaderView,
     QLineEdit,
+    QMenu,
     QProgressBar,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -21,11 +23,12 @@ from PySide6.QtWidgets import (
 from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.state.worklist_model import StudyRow
-from cxrviewer.review.worklist import ANY_FLAG, ORDERS, STATES, Study
+from cxrviewer.review.worklist import ANY_FLAG, ORDERS, REFERENCES, STATES, Study
 from cxrviewer.ui import theme
 from cxrviewer.ui.widgets import RIGHT, Index, LeaveKeys, button, draw_line, plain_label
 
 REFRESH_MILLISECONDS = 150
+THUMBNAIL = 52
 STATE_COLOURS = {
     "signed": theme.READER,
     "in progress": theme.POSSIBLE,
@@ -52,6 +55,9 @@ class _WorklistRows(QAbstractTableModel):
         return 1
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        if role == Qt.ItemDataRole.ToolTipRole:
+            row = self.describe(index.row())
+            return "".join(f"<p>{html.escape(line)}</p>" for line in (row.spoken, row.reason) if line)
         return self.describe(index.row()).spoken if role == Qt.ItemDataRole.AccessibleTextRole else None
 
     def replace(self, studies: list[Study]) -> None:
@@ -77,7 +83,7 @@ class _StudyPainter(QStyledItemDelegate):
         painter.save()
         if study is self._viewer.selection.study:
             painter.fillRect(area, QColor(theme.CHOSEN))
-        frame = QRect(area.left() + 4, area.top() + 4, area.height() - 8, area.height() - 8)
+        frame = QRect(area.left() + 4, area.center().y() - THUMBNAIL // 2, THUMBNAIL, THUMBNAIL)
         painter.fillRect(frame, QColor("black"))
         if row.thumbnail:
             image = _thumbnail(row.thumbnail)
@@ -87,14 +93,19 @@ class _StudyPainter(QStyledItemDelegate):
             painter.drawImage(target, image)
         height = painter.fontMetrics().height()
         line = QRect(frame.right() + 8, area.top() + 5, area.right() - frame.right() - 12, height)
-        draw_line(painter, line, row.name, theme.TEXT)
-        line.translate(0, height)
         state = ", ".join(filter(None, (STATE_WORDS.get(row.state, row.state), row.delivery)))
-        colour = theme.ALERT if row.delivery == "failed" else STATE_COLOURS.get(row.state, theme.DIM)
-        used = draw_line(painter, line, state, colour, RIGHT)
-        draw_line(painter, line.adjusted(0, 0, -used - 4, 0), row.details, theme.DIM)
-        answer, colour = (f"▲ {row.answer}", theme.FLAG) if row.flagged else (row.answer, theme.DIM)
-        draw_line(painter, line.translated(0, height), answer, colour)
+        state_colour = theme.ALERT if row.delivery == "failed" else STATE_COLOURS.get(row.state, theme.DIM)
+        answer_colour = theme.FLAG if row.flagged else theme.READER if row.state == "signed" else theme.DIM
+        for left, left_colour, right, right_colour in (
+            (row.name, theme.TEXT, row.badge, theme.ALERT if row.is_most_urgent else theme.FLAG),
+            (row.details, theme.DIM, state, state_colour),
+            (row.when, theme.DIM, "prior" * row.has_prior, theme.POSSIBLE),
+            ("▲ " * row.flagged + row.answer, answer_colour, "", theme.DIM),
+        ):
+            used = draw_line(painter, line, right, right_colour, RIGHT)
+            draw_line(painter, line.adjusted(0, 0, -used - 4, 0), left, left_colour)
+            line.translate(0, height)
+        painter.fillRect(area.left(), area.bottom(), area.width(), 1, QColor(theme.RAISED))
         painter.restore()
 
 
@@ -104,6 +115,8 @@ def _thumbnail(jpeg: bytes) -> QImage:
 
 
 class WorklistPanel(QWidget):
+    refreshed = Signal()
+
     def __init__(self, viewer: ViewerModel, viewports: QWidget) -> None:
         super().__init__()
         self._viewer, self._viewports = viewer, viewports
@@ -113,7 +126,9 @@ class WorklistPanel(QWidget):
         self.search.textChanged.connect(self.refresh)
         keys = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Down, Qt.Key.Key_Escape
         LeaveKeys(self.search, keys, self._leave_search)
-        self.state = self._choice([("Any state", ""), *((state.capitalize(), state) for state in STATES)])
+        self.state = self._choice(
+            [("Any state", ""), *((state.capitalize(), state) for state in (*STATES, REFERENCES))]
+        )
         findings = ((plain_name(label), label) for label in viewer.worklist.finding_labels())
         self.finding = self._choice([("All findings", ""), ("Any flag", ANY_FLAG), *findings])
         self.order = self._choice((name, name) for name in ORDERS)
@@ -149,6 +164,7 @@ class WorklistPanel(QWidget):
         state, finding, order = (choice.currentData() for choice in (self.state, self.finding, self.order))
         self.rows.replace(worklist.arrange(search=self.search.text(), state=state, finding=finding, order=order))
         self.follow()
+        self.refreshed.emit()
         self.table.viewport().update()
         for label in worklist.finding_labels():
             if self.finding.findData(label) < 0:
@@ -208,12 +224,23 @@ class WorklistPanel(QWidget):
         table.setFrameShape(QTableView.Shape.NoFrame)
         table.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        table.verticalHeader().setDefaultSectionSize(3 * self.fontMetrics().height() + 11)
+        table.verticalHeader().setDefaultSectionSize(4 * self.fontMetrics().height() + 11)
         table.horizontalHeader().hide()
         table.verticalHeader().hide()
         table.pressed.connect(self._choose)
+        table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        table.customContextMenuRequested.connect(self._offer_pairing)
         return table
 
     def _choose(self, index: QModelIndex) -> None:
         self._viewports.setFocus()
-        self._viewer.selection.select(self.rows.studies[index.row()])
+        if not QApplication.mouseButtons() & Qt.MouseButton.RightButton:
+            self._viewer.selection.select(self.rows.studies[index.row()])
+
+    def _offer_pairing(self, at: QPoint) -> None:
+        selection, row = self._viewer.selection, self.table.rowAt(at.y())
+        if row >= 0 and selection.can_pair(other := self.rows.studies[row]):
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.addAction("Show beside the study on screen", lambda: selection.pair_by_hand(other))
+            menu.popup(self.table.viewport().mapToGlobal(at))

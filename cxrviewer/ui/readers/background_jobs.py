@@ -59,7 +59,7 @@ class BackgroundJobs:
 
     def panel_loader(self) -> Callable[[], ReaderPanel]:
         """Of the worklist as it is now, to be called in a job."""
-        return partial(gather_panel, self.store, self.session, snapshot(self.viewer.index.studies.values()))
+        return partial(gather_panel, self.store, self.session, snapshot(self.viewer.index.work))
 
     def save_as(self, asker: QWidget, title: str, name: str, content: Callable[[], bytes]) -> None:
         """Asks where, then makes the content and writes it."""

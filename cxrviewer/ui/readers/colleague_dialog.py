@@ -25,7 +25,7 @@ class ColleagueDialog(QDialog):
         self.setWindowTitle("Ask a colleague")
         self.setMinimumWidth(520)
         self._jobs, viewer = jobs, jobs.viewer
-        everything, listed = list(viewer.index.studies.values()), viewer.worklist.arrange()
+        everything, listed = viewer.index.work, viewer.worklist.arrange()
         self._choices = {f"All {len(everything)} on the worklist": everything}
         if len(listed) < len(everything):
             self._choices[f"The {len(listed)} that the filters list"] = listed

@@ -82,7 +82,7 @@ class ComparisonDialog(Sheet):
     def choose_table(self) -> None:
         name, _ = QFileDialog.getOpenFileName(self, "A table of labels", "", "Tables (*.csv *.tsv *.txt *.gz)")
         if name:
-            jobs, studies = self._jobs, snapshot(self._jobs.viewer.index.studies.values())
+            jobs, studies = self._jobs, snapshot(self._jobs.viewer.index.work)
             jobs.run(self, partial(add_reference_table, jobs.store, jobs.session.id, Path(name), studies), self.reload)
 
     def hold_meeting(self) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pyqtgraph as pg
 from PIL import Image
 from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
-from PySide6.QtGui import QPainter, QResizeEvent, QTransform
+from PySide6.QtGui import QColor, QPainter, QResizeEvent, QTransform
 from PySide6.QtWidgets import QGraphicsView
 
 from cxrviewer.analysis.burned_in import Box
@@ -15,13 +15,15 @@ from cxrviewer.analysis.maps import overlay
 from cxrviewer.analysis.maps.methods import OWN_METHOD
 from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Radiograph
+from cxrviewer.review.alignment import Grey
 from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.rendered_film import Picture
 from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.panes import Pane, marks_on
+from cxrviewer.ui import theme
 from cxrviewer.ui.viewport import corner_text, film_drawing
-from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform
+from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform, undistorted, warp
 
 LENS_RADIUS, LENS_POWER = 130, 2.5
 
@@ -82,11 +84,15 @@ class FilmView(pg.GraphicsView):
         self.sketch: Measurement | None = None
         """The measurement being drawn or moved."""
         self.selected: str | None = None
+        self.is_outlined = False
         self.film_layer, self._lens = FilmLayer(), FilmLayer()
         self.heat_layer = pg.ImageItem(axisOrder="row-major")
         self._heated: Finding | None = None
         self._heat_offset = QTransform()
+        self.difference_layer = pg.ImageItem(axisOrder="row-major")
+        self._subtracted: Grey | None = None
         self.addItem(self.film_layer)
+        self.addItem(self.difference_layer)
         self.addItem(self.heat_layer)
         self.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
@@ -107,8 +113,23 @@ class FilmView(pg.GraphicsView):
     def area(self) -> QSizeF:
         return QSizeF(self.size())
 
+    @property
+    def frame_film(self) -> Radiograph | None:
+        """The film that `view_transform` places: for an aligned prior, the current one."""
+        leader = self.pane.leader
+        picture = leader.picture if leader and self.pane.alignment and self.picture else self.picture
+        return picture.radiograph if picture else None
+
     def to_view(self, film: Radiograph) -> QTransform:
-        return self.view_transform.transform(film, self.area)
+        frame, alignment = self.frame_film or film, self.pane.alignment
+        placed = self.view_transform.transform(frame, self.area)
+        return undistorted(alignment, film, frame, self.view_transform.centre) * placed if alignment else placed
+
+    def _pixels_to_view(self, film: Radiograph) -> QTransform:
+        """A prior is warped only where it is laid over the current film."""
+        if self.pane.blend and self.pane.alignment and (frame := self.frame_film):
+            return warp(self.pane.alignment) * self.view_transform.transform(frame, self.area)
+        return self.to_view(film)
 
     def show_pane(self, pane: Pane) -> None:
         if pane.film is not self.shown:
@@ -120,11 +141,12 @@ class FilmView(pg.GraphicsView):
         picture, display = self.picture, self.display
         heat = self.finding if display.overlays and display.heatmap and not self._shows_all_flags else None
         self.heat_layer.setVisible(bool(picture and heat))
-        if picture is None:
+        self._place_difference()
+        if picture is None or self.pane.blend == "subtraction":
             self.film_layer.wipe()
         else:
             film = picture.radiograph
-            to_view = self.to_view(film)
+            to_view = self._pixels_to_view(film)
             self.film_layer.draw(
                 picture,
                 self.display_window,
@@ -141,6 +163,16 @@ class FilmView(pg.GraphicsView):
             self.heat_layer.setOpacity(display.opacity)
         self.viewport().update()
 
+    def _place_difference(self) -> None:
+        difference, frame = self.pane.difference, self.frame_film
+        self.difference_layer.setVisible(difference is not None and frame is not None)
+        if difference is not None and frame is not None:
+            if difference is not self._subtracted:
+                self._subtracted = difference
+                self.difference_layer.setImage(difference, levels=None, autoLevels=False)
+            to_film = QTransform.fromScale(frame.width / difference.shape[1], frame.height / difference.shape[0])
+            self.difference_layer.setTransform(to_film * self.view_transform.transform(frame, self.area))
+
     def _load_heat(self, finding: Finding) -> None:
         """Only the part that has colour, with a clear rim: blending the rest would cost a third of each frame."""
         heat = overlay.heat_picture(finding)
@@ -152,7 +184,7 @@ class FilmView(pg.GraphicsView):
     def measurements(self) -> list[Measurement]:
         if self.shown is None or self.picture is None:
             return []
-        kept = {each.id: each for each in marks_on(self.shown, self.display)}
+        kept = {each.id: each for each in marks_on(self.pane, self.display)}
         return list((kept | {self.sketch.id: self.sketch} if self.sketch else kept).values())
 
     @property
@@ -168,7 +200,7 @@ class FilmView(pg.GraphicsView):
         shown, picture, display, area = self.shown, self.picture, self.display, QRectF(self.rect())
         if shown is None or picture is None:
             return corner_text.draw_absence(painter, area, shown, self.pane.caption, display.hide_identity)
-        film, analysis = picture.radiograph, shown.analysis
+        film, analysis = picture.radiograph, None if self.pane.is_bare else shown.analysis
         to_view = self.to_view(film)
         if analysis and display.overlays:
             chosen = [self.finding] if self.finding and (not display.heatmap or self._shows_all_flags) else []
@@ -179,21 +211,27 @@ class FilmView(pg.GraphicsView):
             if display.hide_identity and measurement.kind == "arrow":
                 measurement = replace(measurement, text=self._redact(measurement.text))
             film_drawing.draw_measurement(painter, to_view, measurement, area, selected=measurement.id == self.selected)
-        if display.magnifier and self.pointer is not None:
+        if display.magnifier and self.pointer is not None and self.pane.blend != "subtraction":
             self._draw_lens(painter, picture, self.pointer)
         method = self.pane.method_caption if display.overlays and display.method != OWN_METHOD and self.finding else ""
-        corner_text.draw_identity(painter, area, shown, [self.pane.caption, method], display.hide_identity)
+        corner_text.draw_identity(
+            painter, area, shown, [*self.pane.caption.splitlines(), method], display.hide_identity
+        )
         corner_text.draw_geometry(
             painter, area, film, to_view, self.view_transform, self.display_window, self.devicePixelRatioF()
         )
         if self.finding and self.heat_layer.isVisible():
             corner_text.draw_legend(painter, area, self.finding)
+        if self.is_outlined:
+            painter.setPen(QColor(theme.FAINT))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRect(area.adjusted(0.5, 0.5, -0.5, -0.5))
 
     def _draw_lens(self, painter: QPainter, picture: Picture, at: QPointF) -> None:
         """The lens shows the film alone: it is for looking under the overlays."""
         lens = QRectF(at.x() - LENS_RADIUS, at.y() - LENS_RADIUS, 2 * LENS_RADIUS, 2 * LENS_RADIUS)
         enlarge = QTransform.fromTranslate(at.x(), at.y()).scale(LENS_POWER, LENS_POWER).translate(-at.x(), -at.y())
-        to_view = self.to_view(picture.radiograph) * enlarge
+        to_view = self._pixels_to_view(picture.radiograph) * enlarge
         self._lens.draw(picture, self.display_window, False, self._hidden_text, to_view, lens, self.devicePixelRatioF())
         painter.save()
         painter.setClipRect(lens)

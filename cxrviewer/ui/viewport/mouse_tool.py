@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QLineF, QObject, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
 from cxrviewer.analysis.results import Point
@@ -19,13 +19,15 @@ Button = Qt.MouseButton
 
 
 class MouseTool(QObject):
-    """`editor` is None for a view on which the reader cannot measure."""
+    """What is measured on a prior stays out of the read, whose report would give it as this study's."""
 
+    pressed = Signal()
+    menu_wanted = Signal(QPoint)
     arrow_drawn = Signal()
     """Once the arrow is stored, if it is still the chosen mark."""
 
     def __init__(
-        self, view: FilmView, editor: ReadEditor | None, moved: Callable[[], None], step_film: Callable[[int], None]
+        self, view: FilmView, editor: ReadEditor, moved: Callable[[], None], step_film: Callable[[int], None]
     ) -> None:
         super().__init__(view)
         self._view, self._editor, self._moved, self._step_film = view, editor, moved, step_film
@@ -53,29 +55,28 @@ class MouseTool(QObject):
 
     def _turn(self, film: Radiograph | None, event: QWheelEvent) -> None:
         view, turned = self._view, event.angleDelta().y()
-        if (
-            view.shown
-            and len(view.shown.study.films) > 1
-            and not event.modifiers() & Qt.KeyboardModifier.ControlModifier
-        ):
+        current = view.pane.leader or view.shown
+        if current and len(current.study.films) > 1 and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self._wheel += turned
             if abs(self._wheel) >= WHEEL_NOTCH:
                 self._step_film(-1 if self._wheel > 0 else 1)
                 self._wheel = 0
         elif film:
-            view.view_transform.zoom_at(film, view.area, event.position(), 1.2 ** (turned / WHEEL_NOTCH))
+            view.view_transform.zoom_at(
+                view.frame_film or film, view.area, event.position(), 1.2 ** (turned / WHEEL_NOTCH)
+            )
             self._moved()
 
     def _press(self, film: Radiograph, event: QMouseEvent) -> None:
         view, at = self._view, event.position()
-        view.parentWidget().setFocus()
+        self.pressed.emit()
         self._pressed = self._last = at
-        if event.button() != Button.LeftButton or self._editor is None:
+        if event.button() != Button.LeftButton or view.pane.blend:
             return
         if view.display.tool and view.sketch:
             self._fix_point(film, at)
         elif view.display.tool:
-            view.sketch = self._editor.draft(view.display.tool, (self._on_film(film, at),) * 2)
+            view.sketch = self._editor.draft(view.display.tool, (self._on_film(film, at),) * 2, on=view.picture)
         else:
             view.sketch, self._grip = self._handle_at(film, at)
             view.selected = view.sketch.id if view.sketch else None
@@ -86,9 +87,9 @@ class MouseTool(QObject):
         step, self._last, view.pointer = at - self._last, at, at
         left = bool(buttons & Button.LeftButton)
         if buttons & Button.MiddleButton or (left and event.modifiers() & Qt.KeyboardModifier.ShiftModifier):
-            view.view_transform.pan(film, view.area, step)
+            view.view_transform.pan(view.frame_film or film, view.area, step)
         elif buttons & Button.RightButton:
-            view.view_transform.zoom_at(film, view.area, self._pressed, 2 ** (-step.y() / 150))
+            view.view_transform.zoom_at(view.frame_film or film, view.area, self._pressed, 2 ** (-step.y() / 150))
         elif view.sketch:
             self._put(film, view.sketch, -1 if view.display.tool or self._grip is None else self._grip, at)
         elif left:
@@ -103,16 +104,18 @@ class MouseTool(QObject):
         if view.display_window.dragging:
             view.display_window.dragging = False
             self._moved()
+        has_moved = QLineF(self._pressed, event.position()).length() > GRIP_PIXELS / 2
+        if event.button() == Button.RightButton and not has_moved:
+            self.menu_wanted.emit(event.globalPosition().toPoint())
         if event.button() != Button.LeftButton or view.sketch is None:
             return
-        has_moved = QLineF(self._pressed, event.position()).length() > GRIP_PIXELS / 2
         if view.display.tool:
             if has_moved:
                 self._fix_point(film, event.position())
         elif view.sketch.id != AUTOMATIC_RATIO:
             self._keep(view.sketch)
-        elif has_moved and self._editor:
-            self._keep(replace(self._editor.draft("ctr", view.sketch.points), axis=view.sketch.axis))
+        elif has_moved:
+            self._keep(replace(self._editor.draft("ctr", view.sketch.points, on=view.picture), axis=view.sketch.axis))
         else:
             view.sketch = None
             view.viewport().update()
@@ -134,11 +137,15 @@ class MouseTool(QObject):
         view.display.set(tool=None)
 
     def _keep(self, measurement: Measurement, stored: Callable[[], object] | None = None) -> None:
-        assert self._editor is not None
-        self._view.sketch, self._view.selected = None, measurement.id
-        if measurement not in self._view.measurements():
-            self._editor.draw(measurement, stored)
-        self._view.viewport().update()
+        view = self._view
+        view.sketch, view.selected = None, measurement.id
+        if measurement not in view.measurements():
+            if view.pane.leader and view.shown and view.picture:
+                text = reading(measurement, view.picture.radiograph)
+                view.shown.passing_marks[measurement.id] = replace(measurement, text=text)
+            else:
+                self._editor.draw(measurement, stored)
+        view.viewport().update()
 
     def _put(self, film: Radiograph, sketch: Measurement, index: int, at: QPointF) -> Measurement:
         points = list(sketch.points)
@@ -151,7 +158,14 @@ class MouseTool(QObject):
 
     def _handle_at(self, film: Radiograph, at: QPointF) -> tuple[Measurement | None, int | None]:
         to_view = self._view.to_view(film)
-        for measurement in reversed(self._view.measurements()):
+        view = self._view
+        is_current = view.pane.leader is None
+        for measurement in reversed(view.measurements()):
+            # The marks of a prior's own read cannot be moved from here.
+            if not (
+                is_current or measurement.id in (AUTOMATIC_RATIO, *(view.shown.passing_marks if view.shown else ()))
+            ):
+                continue
             for index, point in enumerate(measurement.points):
                 if QLineF(to_view.map(QPointF(*point)), at).length() <= GRIP_PIXELS:
                     return measurement, index

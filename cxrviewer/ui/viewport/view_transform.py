@@ -1,5 +1,6 @@
 """Where a film lies in a view, and in what greys. Views that share one of these move together."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +8,7 @@ from PySide6.QtCore import QPointF, QSizeF
 from PySide6.QtGui import QTransform
 
 from cxrviewer.imaging import Radiograph, Voi, Window
+from cxrviewer.review.alignment import Alignment
 
 ZOOM_LIMITS = (0.2, 200.0)
 DRAG_PIXELS_PER_WIDTH = 400
@@ -49,6 +51,22 @@ class ViewTransform:
 
     def rotate(self, clockwise: int) -> None:
         self.turns = (self.turns + (-clockwise if self.flipped else clockwise)) % 4
+
+
+def warp(alignment: Alignment) -> QTransform:
+    """From the prior's pixels to the current film's."""
+    return QTransform(*alignment.matrix[:, :2].ravel().tolist())
+
+
+def undistorted(alignment: Alignment, prior: Radiograph, current: Radiograph, centre: QPointF) -> QTransform:
+    """Like `warp` at `centre`, in shares of the current film's sides, but it only shifts and scales the prior.
+
+    Stretching would change the shape of the heart that the reader is comparing.
+    """
+    there = QPointF(centre.x() * current.width, centre.y() * current.height)
+    here, aspect = warp(alignment).inverted()[0].map(there), prior.metadata.pixel_aspect / current.metadata.pixel_aspect
+    scale = math.sqrt(warp(alignment).determinant() / aspect)
+    return QTransform.fromTranslate(there.x(), there.y()).scale(scale, scale * aspect).translate(-here.x(), -here.y())
 
 
 @dataclass

@@ -1,57 +1,147 @@
-"""The middle of the window: one film, two side by side, or the top four findings."""
+"""The images: up to four panes, in the window or on a second monitor."""
 
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QWidget
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer, Signal
+from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from cxrviewer.imaging import Radiograph, Voi
 from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.panes import Pane
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.ui.viewport.film_view import FilmView
+from cxrviewer.ui.viewport.image_window import ImageWindow
 from cxrviewer.ui.viewport.mouse_tool import MouseTool
 from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform, presets_of
 
+FLICKER_MILLISECONDS = 500
+"""Well under the three flashes a second that can set off a seizure."""
+
 
 class ViewportGrid(QWidget):
+    """It holds the keyboard for the panes. The keys that change a view act on the `active` one."""
+
     arrow_drawn = Signal()
+    menu_wanted = Signal(QPoint)
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
         self._viewer, self._display = viewer, viewer.display
         self.views = [FilmView(viewer.display, viewer.redact) for _ in range(4)]
-        self.main = self.views[0]
+        self.main = self.active = self.views[0]
+        self.canvas, self.image_window = QWidget(), ImageWindow(self)
+        self._panes: list[Pane] = []
         self._settings: dict[LoadedFilm | None, tuple[ViewTransform, DisplayWindow]] = {}
+        self._shape = (0, 0)
+        self._flicker = QTimer(self, interval=FLICKER_MILLISECONDS)
+        self._flicker.timeout.connect(self.flip_flicker)
+        self._shows_current = False
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self._grid = QGridLayout(self)
-        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._box, self._grid = QVBoxLayout(self), QGridLayout(self.canvas)
+        for layout in (self._box, self._grid):
+            layout.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
-        for index, view in enumerate(self.views):
-            editor = viewer.editor if view is self.main else None
-            MouseTool(view, editor, self.redraw, viewer.selection.step_film).arrow_drawn.connect(self.arrow_drawn)
-            self._grid.addWidget(view, *divmod(index, 2))
+        self._dock()
+        self.image_window.closed.connect(self._dock)
+        self.canvas.installEventFilter(self)
+        for view in self.views:
+            view.setParent(self.canvas)
+            tool = MouseTool(view, viewer.editor, self.redraw, viewer.selection.step_film)
+            tool.arrow_drawn.connect(self.arrow_drawn)
+            tool.menu_wanted.connect(self.menu_wanted)
+            tool.pressed.connect(partial(self._press, view))
 
     @property
     def film(self) -> Radiograph | None:
-        return self.main.picture.radiograph if self.main.picture else None
+        return self.active.picture.radiograph if self.active.picture else None
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._place_views()
+        return False
 
     def refresh(self) -> None:
         panes, selection = self._viewer.panes(), self._viewer.selection
+        if [pane.film for pane in panes] != [pane.film for pane in self._panes]:
+            self.active = self.main
+        self._panes = panes
         # Each film keeps its own window and position while its study is on screen; a new study starts afresh.
         on_screen = selection.study, selection.prior
         self._settings = {film: kept for film, kept in self._settings.items() if film and film.study in on_screen}
+        if not any(pane.blend == "flicker" for pane in panes):
+            self._flicker.stop()
+        elif not self._flicker.isActive():
+            self._shows_current = False
+            self._flicker.start()
+        self._place_views()
         for index, view in enumerate(self.views):
-            pane = panes[index] if index < len(panes) else Pane()
-            settings = self._settings.setdefault(pane.film, (ViewTransform(), DisplayWindow()))
-            view.view_transform, view.display_window = settings
+            self._show(view, panes[index] if index < len(panes) else Pane())
             view.display_window.dragging = False
-            if pane.is_prior:
-                view.view_transform = self.main.view_transform
-            view.setVisible(index < len(panes))
-            view.show_pane(pane)
+            view.viewport().setCursor(Qt.CursorShape.CrossCursor if self._display.tool else Qt.CursorShape.ArrowCursor)
+        self._outline_active()
+
+    def flip_flicker(self) -> None:
+        self._shows_current = not self._shows_current
+        for view, pane in zip(self.views, self._panes, strict=False):
+            if pane.blend == "flicker":
+                self._show(view, pane)
+
+    def _show(self, view: FilmView, pane: Pane) -> None:
+        if pane.blend == "flicker" and self._shows_current:
+            pane = replace(pane, film=pane.leader, alignment=None, caption="FLICKER\nCURRENT")
+        view.display_window = self._settings_of(pane.film)[1]
+        view.view_transform = self._settings_of(pane.leader or pane.film)[0]
+        view.show_pane(pane)
+
+    def _settings_of(self, film: LoadedFilm | None) -> tuple[ViewTransform, DisplayWindow]:
+        return self._settings.setdefault(film, (ViewTransform(), DisplayWindow()))
+
+    def _place_views(self) -> None:
+        """Two films stand one above the other where that shows them larger."""
+        count = len(self._panes)
+        columns = 1 if count < 2 or (count == 2 and self.canvas.height() > 1.15 * self.canvas.width()) else 2
+        if (count, columns) == self._shape:
+            return
+        self._shape = count, columns
+        for index, view in enumerate(self.views):
+            self._grid.removeWidget(view)
+            view.setVisible(index < count)
+            if index < count:
+                self._grid.addWidget(view, *divmod(index, columns))
         for place in (0, 1):
-            self._grid.setColumnStretch(place, int(len(panes) > place))
-            self._grid.setRowStretch(place, int(len(panes) > 2 * place))
-        self.main.viewport().setCursor(Qt.CursorShape.CrossCursor if self._display.tool else Qt.CursorShape.ArrowCursor)
+            self._grid.setColumnStretch(place, int(columns > place))
+            self._grid.setRowStretch(place, int(count > columns * place))
+
+    def toggle_second_monitor(self) -> None:
+        if self.image_window.isVisible():
+            self.image_window.close()
+        else:
+            self.image_window.present(self.canvas, self.window())
+
+    def _dock(self) -> None:
+        self._box.addWidget(self.canvas)
+
+    def _press(self, view: FilmView) -> None:
+        self.window().activateWindow()
+        self.setFocus()
+        self._activate(view)
+
+    def next_pane(self) -> None:
+        showing = [view for view in self.views if view.shown]
+        if self.active in showing:
+            self._activate(showing[(showing.index(self.active) + 1) % len(showing)])
+
+    def _activate(self, view: FilmView) -> None:
+        if view is not self.active:
+            self.deselect()
+            self.active = view
+            self._outline_active()
+
+    def _outline_active(self) -> None:
+        for view in self.views:
+            view.is_outlined = view is self.active and len(self._panes) > 1
+            view.viewport().update()
 
     def redraw(self) -> None:
         for view in self.views:
@@ -59,8 +149,9 @@ class ViewportGrid(QWidget):
                 view.redraw()
 
     def deselect(self) -> None:
-        self.main.selected = self.main.sketch = None
-        self.main.viewport().update()
+        for view in self.views:
+            view.selected = view.sketch = None
+            view.viewport().update()
 
     def fit(self) -> None:
         for view in self.views:
@@ -72,43 +163,44 @@ class ViewportGrid(QWidget):
         self.refresh()
 
     def zoom(self, factor: float) -> None:
-        if self.film:
-            self.main.view_transform.zoom_at(self.film, self.main.area, QPointF(self.main.rect().center()), factor)
+        view = self.active
+        if frame := view.frame_film:
+            view.view_transform.zoom_at(frame, view.area, QPointF(view.rect().center()), factor)
             self.redraw()
 
     def pan(self, x: int, y: int) -> None:
-        if self.film:
-            self.main.view_transform.pan(self.film, self.main.area, QPointF(x, y) * self.main.height() / 8)
+        view = self.active
+        if frame := view.frame_film:
+            view.view_transform.pan(frame, view.area, QPointF(x, y) * view.height() / 8)
             self.redraw()
 
     def actual_size(self) -> None:
         """One pixel of the film to one of the screen, also on a HiDPI screen."""
         if self.film:
-            self.main.view_transform.zoom = (
-                1 / self.main.view_transform.fitting_scale(self.film, self.main.area) / self.devicePixelRatioF()
-            )
+            to_view = self.active.to_view(self.film)
+            self.active.view_transform.zoom /= abs(to_view.m11() + to_view.m12()) * self.canvas.devicePixelRatioF()
             self.redraw()
 
     def rotate(self, clockwise: int) -> None:
-        self.main.view_transform.rotate(clockwise)
+        self.active.view_transform.rotate(clockwise)
         self.redraw()
 
     def flip(self) -> None:
-        self.main.view_transform.flipped ^= True
+        self.active.view_transform.flipped ^= True
         self.redraw()
 
     def invert(self) -> None:
-        inverted = not self.main.display_window.inverted
-        for view in self.views:
-            view.display_window.inverted = inverted
+        inverted = not self.active.display_window.inverted
+        for pane in self._panes:
+            self._settings_of(pane.film)[1].inverted = inverted
         self.redraw()
 
     def use_preset(self, preset: Voi) -> None:
-        self.main.display_window.voi = preset
+        self.active.display_window.voi = preset
         self.redraw()
 
     def next_preset(self) -> None:
         if self.film:
             presets = presets_of(self.film)
-            current = self.main.display_window.voi or presets[0]
+            current = self.active.display_window.voi or presets[0]
             self.use_preset(presets[(presets.index(current) + 1) % len(presets) if current in presets else 0])

@@ -98,8 +98,11 @@ def test_query_retrieve_priors_and_send(window, model, qtbot, settle, tmp_path, 
         qtbot.waitUntil(lambda: "Studies retrieved: 1" in dialog.status.text(), **PATIENT)
         assert settle(window).viewer.selection.shown.analysis.flags[0].label == "Effusion"
 
+        # The prior is fetched ahead, and is no work.
+        qtbot.waitUntil(lambda: bool(window.viewer.selection.priors()), **PATIENT)
+        assert len(settle(window).viewer.worklist.rows) == 1
         window.exchange.fetch_priors()
-        hear(qtbot, window, "now on the worklist: 1")
+        hear(qtbot, window, "Earlier studies fetched: 1")
         assert [prior.metadata.study_uid for prior in settle(window).viewer.selection.priors()] == ["2.25.5"]
 
         window.exchange.send_results()

@@ -75,7 +75,7 @@ def test_a_refusal_is_shown_and_can_be_tried_again(reading, sign, row_says, qtbo
         status[0] = 0
         window.viewer.messages.alarms[report_sender.NOT_SENT].remedy.run()
         row_says(window, "sent")
-    assert not window.viewer.messages.alarms
+    assert "not sent" not in window.viewer.messages.text
 
 
 def test_nothing_is_sent_when_it_is_off_from_outside_dicom_or_from_a_blind_session(

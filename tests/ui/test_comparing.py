@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPointF, Qt
+
+from cxrviewer.ui.single_instance import NamedAtStart
+from tests.made_up import analysis, lungs
+from tests.review.test_department import visit
+from tests.ui.test_viewing import colour_at, drag, on_screen, texts, wheel
+
+
+@pytest.fixture
+def comparing(start, tmp_path, model, settle, monkeypatch):
+    """A PA and a lateral beside their priors, on which the lungs lie 12 pixels further right."""
+    scripted = model.analyse
+
+    def analyse(rendering, metadata, force=False):
+        outlines = lungs(shift=12 * (metadata.study_date.year == 2023))
+        organs = tuple(tuple(map(tuple, outline)) for outline in outlines)
+        return scripted(rendering, metadata) if metadata.is_lateral else analysis(["Mass"], organs=organs)
+
+    monkeypatch.setattr(model, "analyse", analyse)
+    return settle(start(visit(tmp_path / "b", "20240101", "PA", "LL"), visit(tmp_path / "a", "20230101", "PA", "LL")))
+
+
+def test_an_aligned_prior_stays_on_the_same_rib_and_can_be_laid_over_the_film(comparing, press, qtbot):
+    current, prior, lateral, _ = comparing.viewports.views
+    wheel(prior, QPointF(90, 90), 4, Qt.ControlModifier)
+    drag(prior, Qt.MiddleButton, QPointF(90, 90), QPointF(120, 70))
+    assert current.view_transform.zoom > 2 and lateral.view_transform.zoom == 1
+    assert (on_screen(current, 60, 100) - on_screen(prior, 72, 100)).manhattanLength() < 3
+    press(comparing, "Shift+F")
+    shown = [comparing.viewports.flip_flicker() or prior.shown for _ in range(2)]
+    assert {each.study.label.date for each in shown} == {"2023-01-01", "2024-01-01"} and prior.finding is None
+    press(comparing, "Shift+S")
+    qtbot.waitUntil(prior.difference_layer.isVisible)
+    assert np.median(colour_at(prior, 72, 100)) == pytest.approx(128, abs=40)
+    press(comparing, "Right", "Shift+S")
+    assert not prior.difference_layer.isVisible() and "prior of this view first" in comparing.viewer.messages.text
+
+
+def test_every_pane_windows_and_measures_and_only_this_studys_marks_are_kept(comparing, press, settle):
+    current, prior, lateral, _ = comparing.viewports.views
+    for view, length in ((lateral, 40), (prior, 60)):
+        press(comparing, "L")
+        drag(view, Qt.LeftButton, on_screen(view, 50, 50), on_screen(view, 50, 50 + length))
+    assert texts(settle(comparing)) == ["20.0 mm at detector"] and not current.measurements()
+    assert [each.text for each in prior.measurements()] == ["30.0 mm at detector"]
+    press(comparing, "W", "W", "Del")
+    assert (prior.display_window.voi.name, current.display_window.voi, prior.measurements()) == ("Lungs", None, [])
+    drag(lateral, Qt.RightButton, QPointF(90, 90), QPointF(90, 90))
+    assert comparing.commands.pane_menu.isVisible() and comparing.viewports.active is lateral
+    comparing.commands.pane_menu.close()
+    comparing.commands.trigger("second_monitor")
+    assert current.window() is comparing.viewports.image_window
+    comparing.viewports.image_window.close()
+    comparing.resize(768, 1366)
+    settle(comparing)
+    assert current.window() is comparing and comparing.splitter.is_portrait and comparing.width() == 768
+
+
+def test_macos_repeating_a_file_named_at_the_start_is_ignored_once():
+    named = NamedAtStart([Path("a.dcm")])
+    assert [named.is_echo(Path(name).absolute()) for name in ("b.dcm", "a.dcm", "a.dcm")] == [False, True, False]
