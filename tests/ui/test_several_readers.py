@@ -158,3 +158,15 @@ def test_a_sites_calibration_is_offered_with_enough_cases_and_can_be_undone(star
     calibrate().undo.click()
     wait(window)
     assert window.viewer.analyser.current.choice == "default"
+
+
+def test_an_empty_session_has_nothing_to_compare(window, wait):
+    window.commands.trigger("compare_readers")
+    dialog = wait(window)
+    for tab in range(dialog.tabs.count()):
+        dialog.tabs.setCurrentIndex(tab)
+    dialog.hold_meeting()
+    dialog.calibrate()
+    wait(window)
+    assert "nothing to compare" in dialog.caution.text()
+    assert (dialog.meeting.listed, dialog.site.heading.text()[:12]) == ([], "On 0 studies")

@@ -114,5 +114,5 @@ def _redacted(reading: Reading, redact: Callable[[str], str]) -> Reading:
         return msgspec.structs.replace(statement, text=redact(statement.text), marks=marks)
 
     return msgspec.structs.replace(
-        reading, final=clean(reading.final), unaided=reading.unaided and clean(reading.unaided)
+        reading, patient="", final=clean(reading.final), unaided=reading.unaided and clean(reading.unaided)
     )

@@ -32,6 +32,11 @@ class Case:
     decision: Decision | None = None
 
     @property
+    def patient(self) -> str:
+        """Equal for one patient's cases, as far as a table or the headers tell."""
+        return next((each.patient for each in self.readings.values() if each.patient), self.label.patient_key)
+
+    @property
     def people(self) -> dict[str, Reading]:
         return {name: reading for name, reading in self.readings.items() if not reading.is_standard}
 

@@ -54,6 +54,8 @@ class Reading(Struct, frozen=True, omit_defaults=True, gc=False):
     """Grows with each amendment."""
     is_standard: bool = False
     """A table of labels or a teaching reference, and no person."""
+    patient: str = ""
+    """Whose film a table says it is, which a PNG cannot. It stays out of session files."""
 
     @property
     def key(self) -> str:

@@ -22,6 +22,7 @@ _PANEL_ANSWERS = {"yes": True, "no": False, "1": True, "0": False, "true": True,
 @dataclass(frozen=True)
 class TableMatch:
     labels: dict[Study, dict[str, bool]]
+    patients: dict[Study, str]
     unused_columns: list[str]
 
 
@@ -34,6 +35,7 @@ def match_table(path: Path, studies: Sequence[Study]) -> TableMatch:
             by_name[_parts(film.location.name)[-1]].append((study, Path(str(film.location)).resolve()))
     labels: dict[Study, dict[str, bool]] = {}
     lines: dict[Path, int] = {}
+    patients: dict[Study, str] = {}
     for row, known in rows:
         parts = _parts(row["path"])
         namesakes = by_name.get(parts[-1], []) if parts else []
@@ -43,11 +45,11 @@ def match_table(path: Path, studies: Sequence[Study]) -> TableMatch:
         for study, place in found:
             if lines.setdefault(place, row.line) != row.line:
                 raise row.fault(f"the same image is on line {lines[place]}")
-            before = labels.get(study, {})
+            before, patients[study] = labels.get(study, {}), row["patient"]
             labels[study] = before | {label: present or before.get(label, False) for label, present in known.items()}
     if not labels:
         raise UserError(f"{path.name} names none of the films on the worklist.")
-    return TableMatch(labels, unused)
+    return TableMatch(labels, patients, unused)
 
 
 def add_reference_table(store: Store, session: int, path: Path, studies: Sequence[Study]) -> str:
@@ -55,7 +57,14 @@ def add_reference_table(store: Store, session: int, path: Path, studies: Sequenc
     match, origin = match_table(path, studies), link_of(store, session).origin
     aliases, name = ALIASES.of(store.database, session), f"Table {path.name}".encode(errors="replace").decode()
     readings = [
-        Reading(case_of(digests_of(study), aliases), origin, name, Statement.of(labels), is_standard=True)
+        Reading(
+            case_of(digests_of(study), aliases),
+            origin,
+            name,
+            Statement.of(labels),
+            is_standard=True,
+            patient=match.patients[study],
+        )
         for study, labels in match.labels.items()
     ]
     with store.changing() as connection:

@@ -40,7 +40,7 @@ class SiteFilms:
         calls = np.column_stack([comparison.calls(reference, label) for label in comparison.labels])
         is_scored = np.array([bool(x.is_fresh and x.opinion and x.opinion.model == card.id) for x in cases], bool)
         is_used = is_scored & (calls >= 0).any(1)
-        used = [(x.label, x.opinion) for x, keep in zip(cases, is_used, strict=True) if keep and x.opinion]
+        used = [(x.patient, x.opinion) for x, keep in zip(cases, is_used, strict=True) if keep and x.opinion]
         columns = list(map(comparison.labels.index, card.labels)) if used else [0] * len(card.labels)
         own = calls[is_used][:, columns]
         return cls(
@@ -48,7 +48,7 @@ class SiteFilms:
             np.array([opinion.abnormal for _, opinion in used]),
             np.where(own >= 0, own, np.nan),
             ~(calls[is_used] == 1).any(1),
-            np.unique([digest_of(label.patient_key) for label, _ in used], return_inverse=True)[1],
+            np.unique([digest_of(patient) for patient, _ in used], return_inverse=True)[1],
         )
 
     def part(self, rows: Table) -> SiteFilms:

@@ -4,13 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from cxrviewer.analysis.packs.loading import find_pack
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.session_file import manifest
 from cxrviewer.exchange.session_file.packing import Enclosures, save_session_file
 from cxrviewer.exchange.session_file.unpacking import take_in
+from cxrviewer.review.readers.comparison import Comparison
+from cxrviewer.review.readers.reference_table import add_reference_table
+from cxrviewer.review.readers.site_calibration import SiteFilms
 from cxrviewer.review.readers.teaching import marked_cases
 from cxrviewer.review.reads.study_design import StudyDesign
-from tests.made_up import writes
+from tests.made_up import save_film, writes
 from tests.review.readers.steps import panel, report, studies
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "session_file_1.cxrsession"
@@ -90,6 +94,24 @@ def test_a_namesake_stays_apart_and_an_older_file_undoes_no_amendment(site, film
         receive(ann, path)
     found = {name: "Mass" in each.final.present for name, each in panel(ann).cases[0].readings.items()}
     assert found == {"Ann": False, "Ann (2)": True}
+
+
+def test_two_views_stay_one_study_and_a_tables_patients_stay_at_home(site, films, send, tmp_path):
+    save_film(films / "1b.dcm", 1, seed=8, ViewPosition="LL", PatientName="Quixote^Alonsoa")
+    ann, bob = site("Ann", films), site("Bob")
+    (table := tmp_path / "labels.csv").write_text("path,patient,Mass\n1.dcm,MRN77,1\n2.dcm,MRN77,0\n")
+    add_reference_table(ann.storage.store, ann.sessions.current.id, table, studies(ann))
+    assert SiteFilms.of(Comparison(panel(ann)), "Table labels.csv", find_pack("default").card).patients.tolist() == [
+        0,
+        0,
+    ]
+    receive(bob, sent := send(ann, reads=True))
+    assert b"MRN77" not in members(sent)["session.json"]
+    assert sorted([film.metadata.view for film in each.films] for each in studies(bob)) == [
+        ["PA"],
+        ["PA"],
+        ["PA", "LL"],
+    ]
 
 
 def test_a_teaching_file_marks_the_trainee(site, films, send):
