@@ -3,7 +3,7 @@
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.spreadsheet import csv_line
 from cxrviewer.review.readers.comparison import Comparison
-from cxrviewer.review.readers.readings import Reading, Statement
+from cxrviewer.review.readers.readings import CaseReading, Statement
 
 COLUMNS = ("readerID", "caseID", "modalityID", "score", "finding", "seconds")
 TRUTH = "truth"
@@ -35,7 +35,7 @@ def _reader_id(name: str) -> str:
     return f"reader {name}" if name in (TRUTH, "-1") else name
 
 
-def _conditions(reading: Reading) -> dict[str, Statement]:
+def _conditions(reading: CaseReading) -> dict[str, Statement]:
     if reading.shown is None:
         return {"unaided": reading.first}
     return ({"unaided": reading.unaided} if reading.unaided else {}) | {"aided": reading.final}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cxrviewer.review.readers.readings import Digest, Name, Reading, case_of
+from cxrviewer.review.readers.readings import CaseReading, Digest, Name, case_of
 from cxrviewer.review.reads.measurements import POINT_COUNTS
 from cxrviewer.review.reads.study_design import StudyDesign
 
@@ -47,7 +47,7 @@ class Manifest(FormatStamp, frozen=True):
     sender: Name
     design: StudyDesign
     cases: Annotated[list[PackedCase], Meta(min_length=1, max_length=MAX_CASES)]
-    readings: list[Reading]
+    readings: list[CaseReading]
 
     def __post_init__(self) -> None:
         ids = {case.id for case in self.cases}

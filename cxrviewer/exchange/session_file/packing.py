@@ -17,7 +17,7 @@ from cxrviewer.exchange.session_file.manifest import Manifest, PackedCase, Packe
 from cxrviewer.files import write_whole
 from cxrviewer.imaging.source import open_source
 from cxrviewer.review.readers.reader_panel import Case, digests_of, gather_panel, readable_films
-from cxrviewer.review.readers.readings import Reading, Statement, case_of
+from cxrviewer.review.readers.readings import CaseReading, Statement, case_of
 from cxrviewer.review.readers.session_records import ALIASES, link_of
 from cxrviewer.review.readers.teaching import TEACHING, reference_for
 from cxrviewer.review.redaction import Redactor
@@ -47,7 +47,7 @@ def save_session_file(
     digests = {study: digests_of(study) for study in chosen}
     panel, link = gather_panel(store, session, chosen), link_of(store, session.id)
     revealed = {case.id: case for case in panel.cases}
-    content, cases, readings = io.BytesIO(), dict[str, PackedCase](), list[Reading]()
+    content, cases, readings = io.BytesIO(), dict[str, PackedCase](), list[CaseReading]()
     with ZipFile(content, "w") as archive:
         for study in chosen:
             if (id := case_of(digests[study], panel.aliases)) in cases:
@@ -79,7 +79,7 @@ def save_session_file(
     return f"Saved {len(cases)} studies and {len(readings)} reads in {path.name}.{unopened}"
 
 
-def _readings(case: Case | None, enclosures: Enclosures) -> list[Reading]:
+def _readings(case: Case | None, enclosures: Enclosures) -> list[CaseReading]:
     if not enclosures.teaching:
         return list(case.readings.values()) if case and enclosures.reads else []
     if reference := case and reference_for(case):
@@ -108,7 +108,7 @@ def _check_size(size: int, limit: int) -> None:
         raise UserError(f"That is over the limit of {limit // 10**6:,} MB. Send the studies in several files.")
 
 
-def _redacted(reading: Reading, redact: Callable[[str], str]) -> Reading:
+def _redacted(reading: CaseReading, redact: Callable[[str], str]) -> CaseReading:
     def clean(statement: Statement) -> Statement:
         marks = tuple(replace(x, text=redact(x.text)) if x.kind == "arrow" else x for x in statement.marks)
         return msgspec.structs.replace(statement, text=redact(statement.text), marks=marks)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 
-from cxrviewer.review.readers.readings import Aliases, Reading, case_of, reading_of
+from cxrviewer.review.readers.readings import Aliases, CaseReading, case_of, reading_of
 from cxrviewer.review.readers.session_records import ALIASES, DECISIONS, READINGS, Decision, link_of
 from cxrviewer.review.reads.compared_findings import compared_labels
 from cxrviewer.review.reads.read import StudySummary
@@ -24,9 +24,9 @@ class Case:
     films: list[Film] = field(default_factory=list)
     """Empty if the study is not on the worklist."""
     opinion: StudySummary | None = None
-    readings: dict[str, Reading] = field(default_factory=dict)
+    readings: dict[str, CaseReading] = field(default_factory=dict)
     """By the name under which the reader shows."""
-    own: Reading | None = None
+    own: CaseReading | None = None
     is_fresh: bool = False
     """Whether the opinion is that of the model in use, and not the one that was kept with a signature."""
     decision: Decision | None = None
@@ -37,7 +37,7 @@ class Case:
         return next((each.patient for each in self.readings.values() if each.patient), self.label.patient_key)
 
     @property
-    def people(self) -> dict[str, Reading]:
+    def people(self) -> dict[str, CaseReading]:
         return {name: reading for name, reading in self.readings.items() if not reading.is_standard}
 
 
@@ -110,7 +110,7 @@ def snapshot(studies: Iterable[Study]) -> list[Study]:
     return copies
 
 
-def _place(readings: list[Reading], cases: dict[str, Case]) -> tuple[list[str], list[str]]:
+def _place(readings: list[CaseReading], cases: dict[str, Case]) -> tuple[list[str], list[str]]:
     """Two readers of one name stay two."""
     names: dict[tuple[str, str], str] = {}
     kinds: dict[bool, list[str]] = defaultdict(list)

@@ -40,7 +40,7 @@ class Statement(Struct, frozen=True, omit_defaults=True, gc=False):
         return dict.fromkeys(self.absent, False) | dict.fromkeys(self.present, True)
 
 
-class Reading(Struct, frozen=True, omit_defaults=True, gc=False):
+class CaseReading(Struct, frozen=True, omit_defaults=True, gc=False):
     case: Digest
     origin: Digest
     """Tells apart the copies of a session, and so two readers of one name."""
@@ -71,7 +71,7 @@ def case_of(digests: Iterable[str], aliases: Aliases) -> str:
     return digest_of("case", *sorted({aliases.get(digest, digest) for digest in digests}))
 
 
-def reading_of(read: Read, origin: str, aliases: Aliases) -> Reading | None:
+def reading_of(read: Read, origin: str, aliases: Aliases) -> CaseReading | None:
     """By its latest signature. None for a read that has none."""
     if not (signatures := read.signatures):
         return None
@@ -79,7 +79,7 @@ def reading_of(read: Read, origin: str, aliases: Aliases) -> Reading | None:
     final = _statement(last, aliases)
     unaided = None if blind is None else final if blind is last else _statement(blind, aliases)
     shown = last.opinion.flagged if last.opinion and last.opinion.probabilities else None
-    return Reading(case_of(last.films, aliases), origin, last.reader, final, unaided, shown, len(read.history))
+    return CaseReading(case_of(last.films, aliases), origin, last.reader, final, unaided, shown, len(read.history))
 
 
 def _statement(revision: Revision, aliases: Aliases) -> Statement:

@@ -9,7 +9,7 @@ from cxrviewer.analysis.label_tables import NO_FINDING, LabelTable, TableRow, fi
 from cxrviewer.errors import UserError
 from cxrviewer.imaging import FILE_SUFFIXES
 from cxrviewer.review.readers.reader_panel import digests_of, readable_films
-from cxrviewer.review.readers.readings import Reading, Statement, case_of
+from cxrviewer.review.readers.readings import CaseReading, Statement, case_of
 from cxrviewer.review.readers.session_records import ALIASES, READINGS, by_key, link_of
 from cxrviewer.review.reads.compared_findings import ABNORMAL, GROUPS, with_groups
 from cxrviewer.review.storage.store import Store
@@ -57,7 +57,7 @@ def add_reference_table(store: Store, session: int, path: Path, studies: Sequenc
     match, origin = match_table(path, studies), link_of(store, session).origin
     aliases, name = ALIASES.of(store.database, session), f"Table {path.name}".encode(errors="replace").decode()
     readings = [
-        Reading(
+        CaseReading(
             case_of(digests_of(study), aliases),
             origin,
             name,

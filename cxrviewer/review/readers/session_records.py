@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cxrviewer.review.readers.readings import Reading
+from cxrviewer.review.readers.readings import CaseReading
 from cxrviewer.review.storage.records import RecordKind
 from cxrviewer.review.storage.store import Store
 
@@ -42,12 +42,12 @@ class TeachingCase(Struct, frozen=True):
     files: tuple[bytes, ...]
     """As `os.fsencode` gives them: a path need not be text."""
     aliases: dict[str, str]
-    reference: Reading
+    reference: CaseReading
 
 
 LINKS = RecordKind("link", SessionLink)
 ALIASES = RecordKind("alias", str)
-READINGS = RecordKind("reading", Reading)
+READINGS = RecordKind("reading", CaseReading)
 DECISIONS = RecordKind("decision", Decision)
 TEACHING_CASES = RecordKind("teaching case", TeachingCase)
 
@@ -65,5 +65,5 @@ def link_of(store: Store, session: int) -> SessionLink:
     return LINKS.of(store.database, session)[""]
 
 
-def by_key(readings: Iterable[Reading]) -> dict[str, Reading]:
+def by_key(readings: Iterable[CaseReading]) -> dict[str, CaseReading]:
     return {reading.key: reading for reading in readings}

@@ -10,7 +10,7 @@ import msgspec
 
 from cxrviewer.errors import UserError
 from cxrviewer.review.readers.reader_panel import Case, ReaderPanel
-from cxrviewer.review.readers.readings import Aliases, Reading, Statement
+from cxrviewer.review.readers.readings import Aliases, CaseReading, Statement
 from cxrviewer.review.readers.session_records import ALIASES, READINGS, TEACHING_CASES, TeachingCase, by_key, new_token
 from cxrviewer.review.reads.compared_findings import ABNORMAL, GROUPS, corrected
 from cxrviewer.review.reads.study_design import StudyDesign
@@ -40,7 +40,7 @@ class MarkedCase:
         return "Right" if self.found or ABNORMAL in self.reference.absent else "Not marked"
 
 
-def reference_for(case: Case) -> Reading | None:
+def reference_for(case: Case) -> CaseReading | None:
     """The signed read with its marks, else a colleague's, else a table's labels; as a meeting has corrected it."""
     if (source := case.own or next(iter(case.people.values() or case.readings.values()), None)) is None:
         return None
@@ -53,7 +53,7 @@ def reference_for(case: Case) -> Reading | None:
         ]
         text = "\n".join(filter(None, [statement.text, *notes]))
         statement = Statement.of(corrected(statement.labels, decision.consensus), text=text, marks=statement.marks)
-    return Reading(case.id, _REFERENCE_ORIGIN, REFERENCE, statement, is_standard=True)
+    return CaseReading(case.id, _REFERENCE_ORIGIN, REFERENCE, statement, is_standard=True)
 
 
 def add_to_collection(store: Store, session: int, collection: str, case: Case | None, aliases: Aliases) -> None:

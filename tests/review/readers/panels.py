@@ -1,7 +1,7 @@
 """Panels of made-up answers."""
 
 from cxrviewer.review.readers.reader_panel import Case, ReaderPanel
-from cxrviewer.review.readers.readings import Reading, Statement
+from cxrviewer.review.readers.readings import CaseReading, Statement
 from cxrviewer.review.reads.compared_findings import compared_labels
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.storage.store import StudyLabel
@@ -19,6 +19,6 @@ def panel_of(chances, unaided=(), **readers):
         case = Case(id, StudyLabel("", "", str(n), "", {}), [], StudySummary("m", {"Effusion": chance}, flags))
         for place, (name, answers) in enumerate(readers.items()):
             blind = says(unaided[n]) if len(unaided) and not place else None
-            case.readings[name] = Reading(id, id, name, says(answers[n]), blind, flags if blind else None)
+            case.readings[name] = CaseReading(id, id, name, says(answers[n]), blind, flags if blind else None)
         cases.append(case)
     return ReaderPanel(cases, list(readers), [], compared_labels(), {}, "m")
