@@ -31,10 +31,10 @@ def list_films(paths: Sequence[Path], named: bool = True) -> Iterator[Film | Pas
 
 def look_up(film: Film, reads: SessionReads | None, blind_sessions: Sequence[BlindSession] = ()) -> ListedFilm:
     awaited_by = tuple(each.session for each in blind_sessions if each.awaits(film))
-    if reads and (key := reads.key_of(film)):
-        return ListedFilm(film, key, reads.reads[key], awaited_by)
+    if reads and (found := reads.read_of(film)):
+        return ListedFilm(film, *found, awaited_by)
     key = digest_of("study of", film.links[0] if film.links else film.location)
-    while reads and key in reads.reads:
+    while reads and reads.has(key):
         key = digest_of(key)
     return ListedFilm(film, key, None, awaited_by)
 
@@ -51,7 +51,7 @@ def load_studies(
             passed_over.append(entry)
         else:
             groups.place(look_up(entry, reads, blind_sessions), blind)
-    for key, stored in reads.reads.items() if reads and missing else ():
+    for key, stored in store.reads(session.id).items() if store and session and missing else ():
         if stored[1].state != "unread":
             groups.add_missing(key, stored, blind)
     return [study for study in groups.studies.values() if not study.is_reference], passed_over

@@ -1,6 +1,5 @@
 """A session's studies, filled from the disk as a scan goes."""
 
-import os
 import threading
 import time
 from collections import Counter
@@ -53,6 +52,8 @@ class StudyIndex:
         self.scans: list[Scan] = []
         self.passed_over: Counter[str] = Counter()
         self._post, self._store, self._analyser = post, store, analyser
+        self._unlisted: StoredReads = {}
+        """Reads that are listed as missing once the last scan ends, unless their films have turned up."""
         self._worker = Worker("scan", post, threads=2)
 
     @property
@@ -82,7 +83,7 @@ class StudyIndex:
 
     def clear(self) -> None:
         self.stop()
-        self.groups, self.scans, self.passed_over = StudyGroups(), [], Counter()
+        self.groups, self.scans, self.passed_over, self._unlisted = StudyGroups(), [], Counter(), {}
 
     def close(self) -> None:
         self.stop()
@@ -115,7 +116,17 @@ class StudyIndex:
                 self._hand_over(scan, batch)
                 batch, posted_at = [], time.monotonic()
         self._hand_over(scan, batch)
-        return reads.reads if reads else {}
+        with self._reporting_storage_errors():
+            return self._reads_to_list(scan)
+        return {}
+
+    def _reads_to_list(self, scan: Scan) -> StoredReads:
+        """A read outlives its films. Everyday reading has reads from everywhere, and lists only this place's."""
+        if not scan.named or scan.stop.is_set():
+            return {}
+        if scan.session.name != EVERYDAY:
+            return self._store.reads(scan.session.id)
+        return dict(each for path in scan.paths for each in self._store.reads_under(scan.session.id, path).items())
 
     @contextmanager
     def _reporting_storage_errors(self) -> Iterator[None]:
@@ -142,12 +153,11 @@ class StudyIndex:
             return
         self.scans.remove(scan)
         self.passed_over = scan.passed_over if scan.named else self.passed_over + scan.passed_over
-        # A read outlives its films. The everyday session holds reads from everywhere, so it lists only this place's.
-        roots = tuple(f"{path.as_posix().rstrip('/')}/" for path in scan.paths)
-        for key, (label, read) in () if scan.stop.is_set() or self.scans else reads.items():
-            places = (f"{path.replace(os.sep, '/')}/" for path in label.paths)
-            belongs = scan.session.name != EVERYDAY or any(place.startswith(roots) for place in places)
-            if belongs and read.state != "unread":
-                self.groups.add_missing(key, (label, read), scan.session.blind)
+        self._unlisted |= {} if scan.stop.is_set() else reads
+        if not self.scans:
+            for key, (label, read) in self._unlisted.items():
+                if read.state != "unread":
+                    self.groups.add_missing(key, (label, read), scan.session.blind)
+            self._unlisted = {}
         self.finished.emit(scan)
         self.changed.emit()

@@ -10,6 +10,7 @@ import msgspec
 
 from cxrviewer.review.reads.read import Read
 from cxrviewer.review.reads.reader_report import ReaderReport
+from cxrviewer.review.storage import read_index
 
 LASTING_TABLES = ("sessions", "reads", "preferences")
 RECOMPUTABLE_TABLES = ("results", "files")
@@ -43,6 +44,9 @@ def _to_schema_2(connection: sqlite3.Connection) -> None:
         connection.execute(f"DELETE FROM {table}")
     for row, text in connection.execute("SELECT rowid, read FROM reads").fetchall():
         connection.execute("UPDATE reads SET read = ? WHERE rowid = ?", [_with_reports(json.loads(text)), row])
+    connection.execute(f"CREATE TABLE {read_index.TABLE}")
+    for session, study, label in connection.execute("SELECT session, study, label FROM reads").fetchall():
+        read_index.index_read(connection, session, study, (), json.loads(label)["paths"])
     for id, reader in connection.execute("SELECT id, reader FROM sessions WHERE name = 'Everyday reading'").fetchall():
         if reader == getpass.getuser():  # filled in without asking anyone
             connection.execute("UPDATE sessions SET reader = '' WHERE id = ?", [id])

@@ -18,7 +18,7 @@ import platformdirs
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.read import Edit, Read, apply_edit
 from cxrviewer.review.reads.study_design import StudyDesign
-from cxrviewer.review.storage import backups
+from cxrviewer.review.storage import backups, read_index
 from cxrviewer.review.storage.database import Database, StorageError
 
 EVERYDAY = "Everyday reading"
@@ -153,9 +153,18 @@ class Store:
     def reads(self, session: int) -> StoredReads:
         return self._select("session = ? ORDER BY rowid", session)
 
+    def reads_under(self, session: int, path: Path) -> StoredReads:
+        """Those with a film that was last seen at or under this path."""
+        return self._select(f"{read_index.HAS_ENTRY} ORDER BY rowid", session, *read_index.entries_under(path))
+
+    def reads_linked_to(self, session: int, link: str | None) -> StoredReads:
+        """The oldest first. None gives the reads of release 0.1.0 that have not met their films."""
+        entry = read_index.UNLINKED if link is None else read_index.link_entry(link)
+        return self._select(f"{read_index.HAS_ENTRY} ORDER BY rowid", session, entry, entry)
+
     def look(self, session: int, study: str, label: StudyLabel | None = None) -> Read:
         """The stored read, for the reader's eyes: later edits are judged against it. `label` is noted too."""
-        stored = self._stored(session, study)
+        stored = self.stored(session, study)
         if stored and label and label.updating(stored[0]) != stored[0]:
             self.regroup(session, [study], lambda now: {key: (label.updating(x[0]), x[1]) for key, x in now.items()})
         read = self._seen[session, study] = stored[1] if stored else Read()
@@ -177,7 +186,7 @@ class Store:
         with self.database.writing() as connection:
             if not _has_session(connection, session):
                 raise StorageError("Another window has deleted this session.")
-            before = {key: stored for key in keys if (stored := self._stored(session, key))}
+            before = {key: stored for key in keys if (stored := self.stored(session, key))}
             after = change(before)
             for key in before.keys() - after.keys():
                 connection.execute("DELETE FROM reads WHERE session = ? AND study = ?", [session, key])
@@ -186,6 +195,8 @@ class Store:
                 "ON CONFLICT (session, study) DO UPDATE SET label = excluded.label, read = excluded.read",
                 [(session, key, json.dumps(asdict(label)), read.to_json()) for key, (label, read) in after.items()],
             )
+            for key, (label, _) in after.items():
+                read_index.index_read(connection, session, key, label.links, label.paths)
         self._is_backed_up = False
         return after
 
@@ -204,7 +215,7 @@ class Store:
             self.database.back_up()
             self._backed_up_at, self._is_backed_up = time.monotonic(), True
 
-    def _stored(self, session: int, study: str) -> StoredRead | None:
+    def stored(self, session: int, study: str) -> StoredRead | None:
         return self._select("session = ? AND study = ?", session, study).get(study)
 
     def _select(self, condition: str, *values: object) -> StoredReads:
