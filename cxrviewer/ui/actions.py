@@ -136,6 +136,13 @@ MENUS: dict[str, list[Action | None]] = {
         Action("reset", "Reset the view", "0", lambda c: c.viewports.reset(), "reset"),
         None,
         Action("next_pane", "Next pane", "2", lambda c: c.viewports.next_pane()),
+        Action(
+            "enlarge",
+            "Enlarge this pane",
+            "3",
+            lambda c: c.viewports.toggle_enlarged(),
+            checked=lambda c: c.viewports.is_enlarged,
+        ),
         _toggle("other_view", "The study's other view beside it", "B"),
         _toggle("planes", "The file's overlay planes", "Shift+O"),
         _toggle("hide_identity", "Hide patient identity", "Z", "identity"),
@@ -229,13 +236,14 @@ MENUS: dict[str, list[Action | None]] = {
     ],
 }
 PANE_MENU = (
-    ("fit", "actual_size", "next_preset", "invert", "reset"),
+    ("enlarge", "fit", "actual_size", "next_preset", "invert", "reset"),
     ("length", "angle", "ellipse", "arrow", "ctr"),
     ("prior", "pair", "flicker", "subtraction"),
     ("overlays", "other_view", "second_monitor"),
 )
 MOUSE = {
     "A pane's menu": "Right click",
+    "Enlarge a pane, and back": "Double click",
     "Window and level": "Left drag",
     "Pan": "Middle drag, or Shift and left drag",
     "Zoom": "Right drag, or Ctrl and wheel",

@@ -28,6 +28,10 @@ def hung(viewer):
     return [pane.film and pane.film.film.location.path.stem for pane in viewer.panes()]
 
 
+def plain(text):
+    return " ".join(text.split())
+
+
 def row(viewer, study):
     return viewer.worklist.describe(study, 1, False)
 
@@ -64,11 +68,12 @@ def test_the_order_is_shown_and_a_signed_row_has_only_the_readers_findings(resta
     viewer = restart(save_film(tmp_path / "a.dcm", 1, "Mass Effusion", CurrentPatientLocation="Ward 3", **order))
     context, study = viewer.context(), viewer.selection.study
     assert context.history == "History: Number1 fell"
-    assert context.particulars.split("  ·  ")[-4:] == [
-        "Accession A771", "Referred by Okafor, Ada", "Ward 3", "No prior listed"
-    ]  # fmt: skip
+    assert plain(context.particulars) == "No prior listed · Accession A771 · Referred by Okafor, Ada · Ward 3"
     viewer.display.hide_identity = True
-    assert (viewer.context().history, viewer.context().particulars) == ("History: [name]1 fell", "No prior listed")
+    assert (viewer.context().history, plain(viewer.context().particulars)) == (
+        "History: [name]1 fell",
+        "No prior listed",
+    )
     viewer.display.hide_identity = False
     viewer.verdicts.put(Observation.of("Effusion"))
     viewer.settle().sign_normal()
@@ -84,7 +89,7 @@ def test_like_hangs_beside_like_with_the_priors_report(restart, tmp_path):
     assert hung(viewer) == ["20230101PA", "20200101AP", "20230101LL", None]
     viewer.sign_normal().go_to("20240101PA.dcm")
     assert hung(viewer) == ["20240101PA", "20230101PA", "20240101LL", "20230101LL"]
-    assert "signed by Dr Test" in viewer.context().prior_report and "2 priors" in viewer.context().particulars
+    assert "signed by Dr Test" in viewer.context().prior_report and "2 priors" in plain(viewer.context().particulars)
     assert viewer.editor.preview().report.section("comparison") == "Chest radiograph of 2023-01-01."
     viewer.selection.step_film(1)
     assert hung(viewer)[:2] == ["20240101LL", "20230101LL"]

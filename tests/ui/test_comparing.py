@@ -49,6 +49,9 @@ def test_every_pane_windows_and_measures_and_only_this_studys_marks_are_kept(com
     assert [each.text for each in prior.measurements()] == ["30.0 mm at detector"]
     press(comparing, "W", "W", "Del")
     assert (prior.display_window.voi.name, current.display_window.voi, prior.measurements()) == ("Lungs", None, [])
+    press(comparing, "3")
+    assert [view.isVisible() for view in comparing.viewports.views] == [False, True, False, False]
+    press(comparing, "3")
     drag(lateral, Qt.RightButton, QPointF(90, 90), QPointF(90, 90))
     assert comparing.commands.pane_menu.isVisible() and comparing.viewports.active is lateral
     comparing.commands.pane_menu.close()

@@ -78,12 +78,14 @@ def _prior_pane(
     alignment = comparison.alignment(current, prior)
     if alignment and display.blend and current is selection.shown:
         is_subtraction = display.blend == "subtraction"
-        caption = f"SUBTRACTION\nwhite is denser now\nthan {which}" if is_subtraction else f"FLICKER\n{which}"
+        caption = f"WHITE IS DENSER than {which}" if is_subtraction else f"FLICKER\n{which}"
         difference = comparison.difference(current, prior, alignment) if is_subtraction else None
         return Pane(
             prior, None, caption, leader=current, alignment=alignment, blend=display.blend, difference=difference
         )
     finding = _finding(prior, chosen) if current is selection.shown and not current.study.concealed else None
+    # Two percentages side by side would be read as a change in the patient.
+    finding = finding if finding and finding.band == "flagged" else None
     alignment = alignment if display.aligned else None
     return Pane(prior, finding, which + "\naligned" * bool(alignment), leader=current, alignment=alignment)
 

@@ -33,17 +33,17 @@ def context_of(selection: Selection, worklist: WorklistModel, redact: Callable[[
     history = (redact or str)(stated("indication"))
     urgency, reason = study.urgency(worklist.filter.urgency), worklist.reason(study, bool(redact))
     identifying = [
-        f"{study.taken:%Y-%m-%d %H:%M}" if study.taken and study.metadata.study_time else study.label.date,
         stated("accession") and f"Accession {stated('accession')}",
         stated("referrer") and f"Referred by {stated('referrer')}",
         stated("patient_location"),
     ]
-    priority = stated("priority") and f"Priority {stated('priority')}"
-    particulars = [*([] if redact else identifying), priority, _priors_text(selection, bool(redact))]
+    priority = stated("priority") and f"{stated('priority')} order"
+    particulars = ["A fetched prior" * study.is_reference, _priors_text(selection, bool(redact)), priority]
+    particulars += [] if redact else identifying
     return StudyContext(
         urgency=reason if urgency.level or worklist.filter.order == MOST_URGENT else "",
         history=history and f"History: {history[:LONGEST_HISTORY]}{'…' * (len(history) > LONGEST_HISTORY)}",
-        particulars="  ·  ".join(filter(None, ["A fetched prior" * study.is_reference, *particulars])),
+        particulars="  ·  ".join(each.replace(" ", "\N{NO-BREAK SPACE}") for each in particulars if each),
         pairing=_pairing_text(study, selection.prior) if selection.prior and selection.is_paired_by_hand else "",
         prior_report=_report_of(selection.prior, redact) if selection.prior and not study.concealed else "",
     )

@@ -98,9 +98,9 @@ class _StudyPainter(QStyledItemDelegate):
         answer_colour = theme.FLAG if row.flagged else theme.READER if row.state == "signed" else theme.DIM
         for left, left_colour, right, right_colour in (
             (row.name, theme.TEXT, row.badge, theme.ALERT if row.is_most_urgent else theme.FLAG),
-            (row.details, theme.DIM, state, state_colour),
+            (row.details, theme.DIM, "", theme.DIM),
             (row.when, theme.DIM, "prior" * row.has_prior, theme.POSSIBLE),
-            ("▲ " * row.flagged + row.answer, answer_colour, "", theme.DIM),
+            ("▲ " * row.flagged + row.answer, answer_colour, state, state_colour),
         ):
             used = draw_line(painter, line, right, right_colour, RIGHT)
             draw_line(painter, line.adjusted(0, 0, -used - 4, 0), left, left_colour)

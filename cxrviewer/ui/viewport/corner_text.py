@@ -17,6 +17,7 @@ from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform
 from cxrviewer.ui.widgets import LEFT, RIGHT
 
 MARGIN = 4
+SMALL_PANE, SMALL_POINTS = 480, 7.5
 OPPOSITES = str.maketrans("LRAPHF", "RLPAFH")
 SCALE_LENGTHS_MM = (100, 50, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1)
 
@@ -38,14 +39,53 @@ def draw_absence(painter: QPainter, area: QRectF, shown: LoadedFilm | None, capt
 def draw_identity(painter: QPainter, area: QRectF, shown: LoadedFilm, captions: list[str], hide_identity: bool) -> None:
     film, films = shown.film, shown.study.films
     metadata = film.metadata
-    name = "Identity hidden" if hide_identity else metadata.patient_name or film.location.name
+    name, date = _name_and_date(shown, hide_identity)
     details = "  ".join(filter(None, ("" if hide_identity else metadata.patient_id, age_and_sex(metadata))))
-    date = "" if hide_identity or not metadata.study_date else metadata.study_date.isoformat()
-    date += f" {metadata.study_time:%H:%M}" if date and metadata.study_time else ""
     number = f"{films.index(film) + 1} of {len(films)}" if len(films) > 1 and film in films else ""
     _corner(painter, area, [name, details], LEFT, top=True)
     below = _corner(painter, area, [date, "  ".join(filter(None, (metadata.view, number)))], RIGHT, top=True)
     _corner(painter, area.adjusted(0, below, 0, 0), captions, RIGHT, top=True, colour=theme.FLAG)
+
+
+def is_small(area: QRectF) -> bool:
+    """Whether text in the corners would cover the apices and the costophrenic angles."""
+    return max(area.width(), area.height()) < SMALL_PANE or area.height() < SMALL_PANE * 0.75
+
+
+def draw_briefly(
+    painter: QPainter, area: QRectF, shown: LoadedFilm, captions: list[str], to_view: QTransform, hide_identity: bool
+) -> None:
+    """For a small pane: one line along its top, and one along its foot."""
+    metadata, font = shown.film.metadata, painter.font()
+    font.setPointSizeF(SMALL_POINTS)
+    painter.save()
+    painter.setFont(font)
+    edges = area.adjusted(-MARGIN, -MARGIN, MARGIN, MARGIN)
+    name, date = _name_and_date(shown, hide_identity)
+    _corner(painter, edges, [name], LEFT, top=True)
+    _corner(painter, edges, [f"{date}  {metadata.view}".strip()], RIGHT, top=True)
+    twice_as_wide = edges.adjusted(0, 0, area.width(), 0)
+    _corner(painter, twice_as_wide, [", ".join(filter(None, captions))], LEFT, top=False, colour=theme.FLAG)
+    painter.restore()
+    _draw_sides(painter, area, metadata, to_view)
+
+
+def alterations(view_transform: ViewTransform, display_window: DisplayWindow) -> list[str]:
+    changes = {
+        "Flipped": view_transform.flipped,
+        f"Rotated {90 * view_transform.turns}°": view_transform.turns,
+        "Inverted": display_window.inverted,
+    }
+    return [name for name, applies in changes.items() if applies]
+
+
+def _name_and_date(shown: LoadedFilm, hide_identity: bool) -> tuple[str, str]:
+    if hide_identity:
+        return "Identity hidden", ""
+    metadata = shown.film.metadata
+    date = metadata.study_date.isoformat() if metadata.study_date else ""
+    time = f" {metadata.study_time:%H:%M}" if date and metadata.study_time else ""
+    return metadata.patient_name or shown.film.location.name, date + time
 
 
 def draw_geometry(
@@ -61,12 +101,7 @@ def draw_geometry(
     window, preset = display_window.window(film), (display_window.voi or film.presets[0]).name
     lines = [preset, f"W {window.width:.0f}  L {window.center:.0f}", f"Zoom {scale * dpr:.0%}"]
     used = _corner(painter, area, lines, LEFT, top=False)
-    changes = {
-        "Flipped": view_transform.flipped,
-        f"Rotated {90 * view_transform.turns}°": view_transform.turns,
-        "Inverted": display_window.inverted,
-    }
-    altered = [name for name, applies in changes.items() if applies]
+    altered = alterations(view_transform, display_window)
     _corner(painter, area.adjusted(0, 0, 0, -used), altered, LEFT, top=False, colour=theme.FLAG)
     _draw_sides(painter, area, film.metadata, to_view)
     if spacing := film.metadata.spacing:

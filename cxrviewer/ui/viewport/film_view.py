@@ -214,12 +214,15 @@ class FilmView(pg.GraphicsView):
         if display.magnifier and self.pointer is not None and self.pane.blend != "subtraction":
             self._draw_lens(painter, picture, self.pointer)
         method = self.pane.method_caption if display.overlays and display.method != OWN_METHOD and self.finding else ""
-        corner_text.draw_identity(
-            painter, area, shown, [*self.pane.caption.splitlines(), method], display.hide_identity
-        )
-        corner_text.draw_geometry(
-            painter, area, film, to_view, self.view_transform, self.display_window, self.devicePixelRatioF()
-        )
+        captions, settings = [*self.pane.caption.splitlines(), method], (self.view_transform, self.display_window)
+        if self.pane.blend == "subtraction":  # it is neither windowed nor inverted
+            settings = self.view_transform, DisplayWindow()
+        if corner_text.is_small(area) or self.pane.blend == "subtraction":
+            captions += corner_text.alterations(*settings)
+            corner_text.draw_briefly(painter, area, shown, captions, to_view, display.hide_identity)
+        else:
+            corner_text.draw_identity(painter, area, shown, captions, display.hide_identity)
+            corner_text.draw_geometry(painter, area, film, to_view, *settings, self.devicePixelRatioF())
         if self.finding and self.heat_layer.isVisible():
             corner_text.draw_legend(painter, area, self.finding)
         if self.is_outlined:

@@ -22,6 +22,7 @@ class MouseTool(QObject):
     """What is measured on a prior stays out of the read, whose report would give it as this study's."""
 
     pressed = Signal()
+    double_clicked = Signal()
     menu_wanted = Signal(QPoint)
     arrow_drawn = Signal()
     """Once the arrow is stored, if it is still the chosen mark."""
@@ -49,9 +50,14 @@ class MouseTool(QObject):
             self._move(film, event)
         elif film and event.type() == QEvent.Type.MouseButtonRelease:
             self._release(film, event)
+        elif event.type() == QEvent.Type.MouseButtonDblClick and self._is_idle(event):
+            self.double_clicked.emit()
         elif film:
             self._press(film, event)
         return True
+
+    def _is_idle(self, event: QMouseEvent) -> bool:
+        return event.button() == Button.LeftButton and not (self._view.display.tool or self._view.selected)
 
     def _turn(self, film: Radiograph | None, event: QWheelEvent) -> None:
         view, turned = self._view, event.angleDelta().y()

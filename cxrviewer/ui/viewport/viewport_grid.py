@@ -33,7 +33,8 @@ class ViewportGrid(QWidget):
         self.canvas, self.image_window = QWidget(), ImageWindow(self)
         self._panes: list[Pane] = []
         self._settings: dict[LoadedFilm | None, tuple[ViewTransform, DisplayWindow]] = {}
-        self._shape = (0, 0)
+        self._placed: tuple[list[FilmView], int] = [], 0
+        self.is_enlarged = False
         self._flicker = QTimer(self, interval=FLICKER_MILLISECONDS)
         self._flicker.timeout.connect(self.flip_flicker)
         self._shows_current = False
@@ -50,6 +51,7 @@ class ViewportGrid(QWidget):
             tool = MouseTool(view, viewer.editor, self.redraw, viewer.selection.step_film)
             tool.arrow_drawn.connect(self.arrow_drawn)
             tool.menu_wanted.connect(self.menu_wanted)
+            tool.double_clicked.connect(self.toggle_enlarged)
             tool.pressed.connect(partial(self._press, view))
 
     @property
@@ -64,7 +66,7 @@ class ViewportGrid(QWidget):
     def refresh(self) -> None:
         panes, selection = self._viewer.panes(), self._viewer.selection
         if [pane.film for pane in panes] != [pane.film for pane in self._panes]:
-            self.active = self.main
+            self.active, self.is_enlarged = self.main, False
         self._panes = panes
         # Each film keeps its own window and position while its study is on screen; a new study starts afresh.
         on_screen = selection.study, selection.prior
@@ -99,19 +101,27 @@ class ViewportGrid(QWidget):
 
     def _place_views(self) -> None:
         """Two films stand one above the other where that shows them larger."""
-        count = len(self._panes)
+        views = [self.active] if self.is_enlarged else self.views[: len(self._panes)]
+        count = len(views)
         columns = 1 if count < 2 or (count == 2 and self.canvas.height() > 1.15 * self.canvas.width()) else 2
-        if (count, columns) == self._shape:
+        if (views, columns) == self._placed:
             return
-        self._shape = count, columns
-        for index, view in enumerate(self.views):
+        self._placed = views, columns
+        for view in self.views:
             self._grid.removeWidget(view)
-            view.setVisible(index < count)
-            if index < count:
-                self._grid.addWidget(view, *divmod(index, columns))
+            view.setVisible(view in views)
+        for index, view in enumerate(views):
+            self._grid.addWidget(view, *divmod(index, columns))
         for place in (0, 1):
             self._grid.setColumnStretch(place, int(columns > place))
             self._grid.setRowStretch(place, int(count > columns * place))
+
+    def toggle_enlarged(self) -> None:
+        """Give the active pane all the room. Not before each film has shown, since a signature counts on that."""
+        has_shown = all(view.picture or view.shown.film.error for view in self.views if view.shown)
+        self.is_enlarged = not self.is_enlarged and has_shown and len(self._panes) > 1
+        self._place_views()
+        self._outline_active()
 
     def toggle_second_monitor(self) -> None:
         if self.image_window.isVisible():
@@ -136,11 +146,12 @@ class ViewportGrid(QWidget):
         if view is not self.active:
             self.deselect()
             self.active = view
+            self._place_views()
             self._outline_active()
 
     def _outline_active(self) -> None:
         for view in self.views:
-            view.is_outlined = view is self.active and len(self._panes) > 1
+            view.is_outlined = view is self.active and len(self._placed[0]) > 1
             view.viewport().update()
 
     def redraw(self) -> None:
