@@ -1,5 +1,6 @@
 """Starting the window."""
 
+import ctypes
 import gc
 import signal
 import sys
@@ -77,6 +78,10 @@ def tune_interpreter() -> None:
     gc.freeze()
     # A full collection walks the whole worklist, and pixels are freed without one.
     gc.set_threshold(700, 10, 100_000)
+    if sys.platform == "linux":
+        # Left to itself, glibc keeps each thread's freed films, which come to hundreds of megabytes.
+        mmap_threshold = -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 4 * 2**20)
 
 
 def run(paths: Sequence[Path]) -> int:

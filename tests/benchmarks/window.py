@@ -1,6 +1,8 @@
 """How the window keeps up, on 9-megapixel films and a 10,000-study worklist. On an idle machine:
 
-QT_QPA_PLATFORM=xcb xvfb-run -s "-screen 0 1920x1080x24" python -m tests.benchmarks.window [STUDIES]
+QT_QPA_PLATFORM=xcb xvfb-run -s "-screen 0 1920x1080x24" python -m tests.benchmarks.window [STUDIES [PART]]
+
+PART is reading, comparing or worklist. Memory is the process's peak, so run a part alone to see its own.
 """
 
 import os
@@ -8,6 +10,7 @@ import re
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,7 @@ from PySide6.QtWidgets import QApplication
 
 from cxrviewer import SAMPLE_FILM
 from cxrviewer.imaging import Location, read_radiograph
+from cxrviewer.review.worklist import REFERENCE_FOLDER
 from cxrviewer.ui.application import open_window, tune_interpreter
 from cxrviewer.ui.theme import apply_theme
 from tests.imaging.builders import deepen, dicom, full_window, write
@@ -33,6 +37,18 @@ def write_studies(folder, side, count):
     for number in range(count):
         last = (np.frombuffer(number.to_bytes(2), np.uint8).astype("<u2") * 16).tobytes()
         write(folder / f"{number:05}.dcm", template.replace(MARK, b"9%08d" % number, 4)[:-4] + last)
+    return folder
+
+
+def write_pairs(folder, count):
+    """Studies of a PA and a lateral film, each with a fetched prior of the same two views."""
+    chest = np.asarray(Image.fromarray(read_radiograph(Location(SAMPLE_FILM)).render()).resize((3000, 3000)))
+    for number, year, view in product(range(count), (2023, 2024), ("PA", "LL")):
+        facts = {"PatientID": f"P{number}", "PatientName": "Ito^Ren", "PatientBirthDate": "19600304"}
+        facts |= {"StudyDate": f"{year}0101", "StudyInstanceUID": f"2.25.{year}{number}", "ViewPosition": view}
+        pixels = deepen(np.roll(chest, number + 40 * (2024 - year) + 200 * (view == "LL"), axis=1), 12)
+        place = folder / (REFERENCE_FOLDER if year == 2023 else "today") / str(number) / f"{view}.dcm"
+        write(place, dicom(pixels, 12, **full_window(12), **facts, SOPInstanceUID=f"2.26.{year}{ord(view[0])}{number}"))
     return folder
 
 
@@ -93,8 +109,9 @@ def drag(view, button):
 def next_study(window):
     start = time.perf_counter()
     window.commands.trigger("next_study")
-    if window.viewports.film is None:
-        wait(lambda: window.viewports.film)
+    selection = window.viewer.selection
+    if not all(each.picture for each in selection.on_screen):
+        wait(lambda: all(each.picture for each in selection.on_screen))
     QApplication.processEvents()
     return time.perf_counter() - start
 
@@ -115,8 +132,36 @@ def time_reading(folder, count):
         time_frames(window)
     report("Next study, after half a second on the last", [pause(0.5) or next_study(window) for _ in range(20)])
     report("Next study, with the key held down", [next_study(window) for _ in range(count - 21)])
+    report_memory(f"{count} studies")
+    window.close()
+
+
+def report_memory(shown):
     peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-    print(f"Most memory held, after showing {count} studies: {int(peak) / 1000:.0f} MB")
+    print(f"Most memory held, after showing {shown}: {int(peak) / 1000:.0f} MB")
+
+
+def time_comparing(folder, count):
+    window = open_window([write_pairs(folder, count)])
+    tune_interpreter()
+    viewer, selection = window.viewer, window.viewer.selection
+    wait(lambda: not (viewer.index.scans or viewer.queue.left) and len(selection.on_screen) == 4)
+    wait(lambda: all(each.analysis for each in selection.on_screen))
+    window.showNormal()
+    window.resize(window.screen().size())
+    pause(3)
+    print("Frames with four panes")
+    time_frames(window)
+    report(
+        "Next study with its prior, after 3 s on the last", [pause(3) or next_study(window) for _ in range(count - 1)]
+    )
+    report_memory(f"{count} studies with laterals and priors")
+    for action in ("add_finding", "pair", "summary", "export_film", "packs"):
+        start = time.perf_counter()
+        window.commands.trigger(action)
+        QApplication.processEvents()
+        print(f"UI thread held by the first {action}: {1000 * (time.perf_counter() - start):.0f} ms")
+        QApplication.activeModalWidget().close()
     window.close()
 
 
@@ -140,7 +185,12 @@ if __name__ == "__main__":
     application.setQuitOnLastWindowClosed(False)
     apply_theme(application)
     studies = int(sys.argv[1]) if sys.argv[1:] else 500
-    for benchmark in (lambda folder: time_reading(folder, studies), time_worklist):
+    parts = {
+        "reading": lambda folder: time_reading(folder, studies),
+        "comparing": lambda folder: time_comparing(folder, min(studies, 20)),
+        "worklist": time_worklist,
+    }
+    for benchmark in map(parts.__getitem__, sys.argv[2:] or parts):
         with tempfile.TemporaryDirectory() as temporary:
             os.environ["XDG_DATA_HOME"] = temporary
             benchmark(Path(temporary) / "films")

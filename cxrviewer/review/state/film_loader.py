@@ -1,5 +1,7 @@
 """The films on screen and those likely to be next: opened and analysed ahead of the reader."""
 
+import time
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +18,9 @@ from cxrviewer.review.state.active_analyser import ActiveAnalyser
 from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.worker import Post, Worker
 from cxrviewer.review.worklist import Film, Study
+
+AHEAD_PAUSE_SECONDS = 0.1
+"""A new study is drawn first: opening the next one takes every core of a small computer."""
 
 
 @dataclass(eq=False)
@@ -73,23 +78,32 @@ class FilmLoader:
         self._analysing = Worker("analyse", post)
         self._explaining = Worker("explain", post)
         self._seeking_text = Worker("text", post)
-        self._is_explaining = False
+        self._pausing = Worker("pause", post)
+        self._is_explaining = self._is_pausing = False
         analyser.changed.connect(self._analyse_all_again)
         display.changed.connect(self._hide_text)
 
-    def want(self, films: list[tuple[Study, Film]]) -> None:
-        """Hold these films ready, the first first, and let go of all others."""
+    def want(self, films: list[tuple[Study, Film]], ahead: Sequence[tuple[Study, Film]] = ()) -> None:
+        """Hold these films ready, the first first, and let go of all others. Those `ahead` are not on screen yet."""
         before = self._wanted
         self._wanted = {}
-        for study, film in films:
+        for study, film in dict.fromkeys([*films, *ahead]):
             kept = before.get(film)
             self._wanted[film] = kept if kept and kept.study is study else LoadedFilm(study, film)
         for loaded in before.values():
             if loaded._request and loaded._request.cancel():
                 loaded._request = None
+        for _, film in films:
+            self._advance(self._wanted[film])
+        self._hide_text()
+        if ahead and not self._is_pausing:
+            self._is_pausing = True
+            self._pausing.run(partial(time.sleep, AHEAD_PAUSE_SECONDS), self._advance_all, self._advance_all)
+
+    def _advance_all(self, nothing: object) -> None:
+        self._is_pausing = False
         for loaded in self._wanted.values():
             self._advance(loaded)
-        self._hide_text()
 
     def loaded(self, film: Film) -> LoadedFilm:
         return self._wanted[film]
@@ -143,7 +157,7 @@ class FilmLoader:
             self.find_text(loaded)
 
     def close(self) -> None:
-        for worker in (self._opening, self._analysing, self._explaining, self._seeking_text):
+        for worker in (self._opening, self._analysing, self._explaining, self._seeking_text, self._pausing):
             worker.close()
 
     def _analyse_again(self, loaded: LoadedFilm) -> None:

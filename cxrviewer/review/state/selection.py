@@ -195,7 +195,7 @@ class Selection:
             self.prior = self._usual_prior(study)
         film = film if film and film in study.films else main_film(study)
         pairs = _hanging(study, film, self.prior, self.is_paired_by_hand)
-        wanted = _films_of(pairs, study, self.prior)
+        ahead: list[tuple[Study, Film]] = []
         following = dict.fromkeys([self._worklist.next_to_read(), self._worklist.neighbour(1)])
         for number, near in enumerate(
             each for each in (*following, self._worklist.neighbour(-1)) if each and each.films
@@ -203,8 +203,8 @@ class Selection:
             # Each film takes tens of megabytes, so only the likeliest study is held whole.
             prior = self._usual_prior(near)
             films = _films_of(_hanging(near, main_film(near), prior), near, prior)
-            wanted += films[:1] if number else films
-        self._loader.want(list(dict.fromkeys(wanted)))
+            ahead += films[:1] if number else films
+        self._loader.want(_films_of(pairs, study, self.prior), ahead)
         loaded = self._loader.loaded
         self.shown, self.beside, *_ = (*map(loaded, pairs), None)
         self.counterparts = {loaded(own): loaded(earlier) for own, earlier in pairs.items() if earlier}

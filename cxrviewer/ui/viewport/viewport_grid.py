@@ -48,7 +48,7 @@ class ViewportGrid(QWidget):
         self.canvas.installEventFilter(self)
         for view in self.views:
             view.setParent(self.canvas)
-            tool = MouseTool(view, viewer.editor, self.redraw, viewer.selection.step_film)
+            tool = MouseTool(view, viewer.editor, partial(self._redraw_linked, view), viewer.selection.step_film)
             tool.arrow_drawn.connect(self.arrow_drawn)
             tool.menu_wanted.connect(self.menu_wanted)
             tool.double_clicked.connect(self.toggle_enlarged)
@@ -157,6 +157,11 @@ class ViewportGrid(QWidget):
     def redraw(self) -> None:
         for view in self.views:
             if view.shown:
+                view.redraw()
+
+    def _redraw_linked(self, moved: FilmView) -> None:
+        for view in self.views:
+            if view.shown and view.view_transform is moved.view_transform:
                 view.redraw()
 
     def deselect(self) -> None:
