@@ -48,6 +48,9 @@ def _add_set_up(action: Callable[..., argparse.ArgumentParser]) -> None:
     local.add_argument("--port", type=int, help="the port that the receiver listens on")
     local.add_argument("--receive", action=argparse.BooleanOptionalAction, help="receive while the window is open")
     local.add_argument("--receive-tls", action=argparse.BooleanOptionalAction, help="receive over TLS only")
+    local.add_argument(
+        "--fetch-ahead", action=argparse.BooleanOptionalAction, help="the window fetches the next studies' priors"
+    )
     local.add_argument("--authority", metavar="FILE", help="PEM certificates to trust, in place of the system's")
     local.add_argument("--certificate", metavar="FILE", help="this computer's PEM certificate")
     local.add_argument("--key", metavar="FILE", help="its private key")

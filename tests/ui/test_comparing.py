@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from cxrviewer.ui.single_instance import NamedAtStart
+from tests.imaging.builders import phantom, picture, write
 from tests.made_up import analysis, lungs
 from tests.review.test_department import visit
 from tests.ui.test_viewing import colour_at, drag, on_screen, texts, wheel
@@ -61,6 +62,22 @@ def test_every_pane_windows_and_measures_and_only_this_studys_marks_are_kept(com
     comparing.resize(768, 1366)
     settle(comparing)
     assert current.window() is comparing and comparing.splitter.is_portrait and comparing.width() == 768
+
+
+def test_two_pngs_are_paired_and_the_urgency_table_is_changed_in_their_dialogs(start, tmp_path, model, settle, press):
+    for seed in (1, 2):
+        write(tmp_path / "png" / f"{seed}.png", picture(phantom(288, 240, seed)))
+    window = settle(start(tmp_path / "png"))
+    press(window, "Ctrl+B", "Return")
+    assert window.viewports.views[1].pane.caption == "PAIRED BY HAND" and window.controls.context.pairing.isVisible()
+    assert window.report.editor.fields["comparison"].toPlainText() == "Chest radiograph of unknown date."
+    window.commands.trigger("urgency")
+    dialog = window.controls.dialogs.current
+    for text, is_refused in (("[[level]", True), ('[[level]]\nname = "Now"', False)):
+        dialog.text.setPlainText(text)
+        dialog.save()
+        assert dialog.isVisible() == is_refused
+    assert [level.name for level in settle(window).viewer.worklist.filter.urgency.levels] == ["Now"]
 
 
 def test_macos_repeating_a_file_named_at_the_start_is_ignored_once():

@@ -78,7 +78,7 @@ def _prior_pane(
     alignment = comparison.alignment(current, prior)
     if alignment and display.blend and current is selection.shown:
         is_subtraction = display.blend == "subtraction"
-        caption = f"WHITE IS DENSER than {which}" if is_subtraction else f"FLICKER\n{which}"
+        caption = f"SUBTRACTION: white is denser than {which}" if is_subtraction else f"FLICKER\n{which}"
         difference = comparison.difference(current, prior, alignment) if is_subtraction else None
         return Pane(
             prior, None, caption, leader=current, alignment=alignment, blend=display.blend, difference=difference

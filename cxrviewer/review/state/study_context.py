@@ -37,11 +37,12 @@ def context_of(selection: Selection, worklist: WorklistModel, redact: Callable[[
         stated("referrer") and f"Referred by {stated('referrer')}",
         stated("patient_location"),
     ]
-    priority = stated("priority") and f"{stated('priority')} order"
+    priority = f"{stated('priority')} order" if stated("priority") not in ("", urgency.priority * bool(reason)) else ""
     particulars = ["A fetched prior" * study.is_reference, _priors_text(selection, bool(redact)), priority]
+    particulars.append(reason if worklist.filter.order == MOST_URGENT and not urgency.level else "")
     particulars += [] if redact else identifying
     return StudyContext(
-        urgency=reason if urgency.level or worklist.filter.order == MOST_URGENT else "",
+        urgency=reason if urgency.level else "",
         history=history and f"History: {history[:LONGEST_HISTORY]}{'…' * (len(history) > LONGEST_HISTORY)}",
         particulars="  ·  ".join(each.replace(" ", "\N{NO-BREAK SPACE}") for each in particulars if each),
         pairing=_pairing_text(study, selection.prior) if selection.prior and selection.is_paired_by_hand else "",

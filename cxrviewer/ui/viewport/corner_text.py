@@ -62,7 +62,7 @@ def draw_briefly(
     painter.setFont(font)
     edges = area.adjusted(-MARGIN, -MARGIN, MARGIN, MARGIN)
     name, date = _name_and_date(shown, hide_identity)
-    _corner(painter, edges, [name], LEFT, top=True)
+    _corner(painter, edges, [name if hide_identity else f"{name}  {metadata.patient_id}".strip()], LEFT, top=True)
     _corner(painter, edges, [f"{date}  {metadata.view}".strip()], RIGHT, top=True)
     twice_as_wide = edges.adjusted(0, 0, area.width(), 0)
     _corner(painter, twice_as_wide, [", ".join(filter(None, captions))], LEFT, top=False, colour=theme.FLAG)
