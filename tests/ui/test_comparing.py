@@ -66,7 +66,7 @@ def test_every_pane_windows_and_measures_and_only_this_studys_marks_are_kept(com
 
 def test_two_pngs_are_paired_and_the_urgency_table_is_changed_in_their_dialogs(start, tmp_path, model, settle, press):
     for seed in (1, 2):
-        write(tmp_path / "png" / f"{seed}.png", picture(phantom(288, 240, seed)))
+        write(tmp_path / "png" / f"{seed}.png", picture(phantom(288, 240, seed), "PNG"))
     window = settle(start(tmp_path / "png"))
     press(window, "Ctrl+B", "Return")
     assert window.viewports.views[1].pane.caption == "PAIRED BY HAND" and window.controls.context.pairing.isVisible()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from psygnal import Signal
 
 from cxrviewer.errors import UserError
-from cxrviewer.review.hanging import like_film, main_film, other_view
 from cxrviewer.review.patient_matching import match_patient
 from cxrviewer.review.reads.sentences import StudyFacts
 from cxrviewer.review.rendered_film import Picture
@@ -14,6 +13,7 @@ from cxrviewer.review.state.display_options import DisplayOptions
 from cxrviewer.review.state.film_loader import FilmLoader, LoadedFilm
 from cxrviewer.review.state.study_index import Scan, StudyIndex
 from cxrviewer.review.state.worklist_model import WorklistModel
+from cxrviewer.review.view_pairing import like_film, main_film, other_view
 from cxrviewer.review.worklist import Film, Study
 
 UNDATED = "unknown date"
@@ -194,7 +194,7 @@ class Selection:
         if not self._is_prior_chosen or (self.prior and not self._is_listed(self.prior)):
             self.prior = self._usual_prior(study)
         film = film if film and film in study.films else main_film(study)
-        pairs = _hanging(study, film, self.prior, self.is_paired_by_hand)
+        pairs = _paired_views(study, film, self.prior, self.is_paired_by_hand)
         ahead: list[tuple[Study, Film]] = []
         following = dict.fromkeys([self._worklist.next_to_read(), self._worklist.neighbour(1)])
         for number, near in enumerate(
@@ -202,7 +202,7 @@ class Selection:
         ):
             # Each film takes tens of megabytes, so only the likeliest study is held whole.
             prior = self._usual_prior(near)
-            films = _films_of(_hanging(near, main_film(near), prior), near, prior)
+            films = _films_of(_paired_views(near, main_film(near), prior), near, prior)
             ahead += films[:1] if number else films
         self._loader.want(_films_of(pairs, study, self.prior), ahead)
         loaded = self._loader.loaded
@@ -237,7 +237,7 @@ class Selection:
             self.changed.emit()
 
 
-def _hanging(study: Study, film: Film, prior: Study | None, by_hand: bool = False) -> dict[Film, Film | None]:
+def _paired_views(study: Study, film: Film, prior: Study | None, by_hand: bool = False) -> dict[Film, Film | None]:
     """This film and the study's other view, each with the prior's film of the same view."""
     pairs: dict[Film, Film | None] = {}
     for own in filter(None, (film, other_view(study, film))):
