@@ -19,6 +19,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trainer.packs.onnx_export import drop_stack_traces
+
 CROP, STRIDE, BATCH, FILMS = 96, 4, 32, 4000
 IGNORED = -1.0
 _CYRILLIC = "".join(map(chr, range(0x410, 0x450)))
@@ -160,9 +162,7 @@ def export(network: TextNetwork, path: Path) -> None:
     program = torch.onnx.export(network, (torch.zeros(1, 1, 96, 128),), input_names=["greys"], dynamic_shapes=[sides])
     assert program is not None
     model = program.model_proto
-    for part in (model, model.graph, *model.graph.node, *model.graph.input, *model.graph.output):
-        del part.metadata_props[:]
-    del model.graph.value_info[:]
+    drop_stack_traces(model)
     for tensor in model.graph.initializer:
         del tensor.metadata_props[:]
     path.write_bytes(model.SerializeToString())

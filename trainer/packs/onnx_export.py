@@ -74,13 +74,17 @@ def _trace(network: Any, input_size: int) -> onnx.ModelProto:
     optimizer.fold_constants(program.model, onnx_shape_inference=True)
     rewriter.rewrite(program.model, [remove_optional_bias_from_conv_rule])
     model = program.model_proto
-    # These hold stack traces, with the paths of the machine that trained.
+    drop_stack_traces(model)
+    return model
+
+
+def drop_stack_traces(model: onnx.ModelProto) -> None:
+    """The exporter's notes hold the paths of the machine that trained."""
     graph = model.graph
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
     for part in parts:
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
-    return model
 
 
 def _point_into(model: onnx.ModelProto, weights: bytes) -> onnx.ModelProto:

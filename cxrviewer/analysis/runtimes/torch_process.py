@@ -10,7 +10,7 @@ from typing import Any
 
 from cxrviewer.analysis.packs.loading import ModelError
 
-INSTALL = 'Install the GPU edition, or the gpu extra with pip install ".[gpu]".'
+INSTALL = "Install the GPU edition, or the gpu extra with uv run --extra gpu."
 LONGEST_SECONDS = 180
 
 
