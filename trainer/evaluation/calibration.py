@@ -25,8 +25,6 @@ from trainer.evaluation.answers import Answers
 from trainer.evaluation.metrics import Array
 from trainer.evaluation.population import population_rates, population_weights
 
-__all__ = ["FEWEST_CASES", "calibrate", "fit_thresholds", "flagged_normal_share", "normal_films", "too_few"]
-
 FLAGGED_IF_CLASSED_NORMAL = 0.085
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score
 
+from cxrviewer.analysis.calibration_fitting import fit_thresholds
 from cxrviewer.analysis.label_tables import NO_FINDING
 from cxrviewer.analysis.packs.card import FindingsCard, Thresholds
 from cxrviewer.analysis.probabilities import finding_probabilities, flags_of, triage_probabilities
@@ -22,7 +23,7 @@ from trainer.data.predictions import read_predictions
 from trainer.data.triage import has_classes, triage_targets
 from trainer.evaluation import metrics
 from trainer.evaluation.answers import Answers
-from trainer.evaluation.calibration import fit_thresholds, flagged_normal_share, normal_films
+from trainer.evaluation.calibration import flagged_normal_share, normal_films
 from trainer.evaluation.metrics import Array, figure, interval, mean_of_known, share
 from trainer.evaluation.population import population_rates, population_weights
 from trainer.notices import notify

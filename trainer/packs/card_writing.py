@@ -1,6 +1,5 @@
 """Writing a pack's card."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,8 @@ import msgspec
 import numpy as np
 
 from cxrviewer.analysis.packs.card import FindingsCard, Preprocessing
-from cxrviewer.analysis.packs.loading import CARD, FORMAT_VERSION, Pack, card_checksum, open_pack
+from cxrviewer.analysis.packs.loading import CARD
 from cxrviewer.errors import UserError
-from cxrviewer.files import write_whole
 from trainer.data.films import DataSet
 from trainer.data.squares import Squares
 from trainer.evaluation import figures
@@ -20,13 +18,6 @@ from trainer.evaluation.calibration import calibrate
 
 type CardFields = dict[str, Any]
 """A card while it is being put together."""
-
-
-def write_card(fields: CardFields, folder: Path) -> Pack[Any]:
-    card = json.loads(msgspec.json.encode(fields | {"format_version": FORMAT_VERSION}))
-    text = json.dumps(card | {"card_checksum": card_checksum(card)}, indent=1)
-    write_whole(folder / CARD, f"{text}\n".encode(), overwrite=True)
-    return open_pack(folder)
 
 
 def refuse_to_overwrite(out: Path) -> None:

@@ -10,9 +10,10 @@ from torch import nn
 
 from cxrviewer.analysis.networks.definitions import FindingNetwork, load_network
 from cxrviewer.analysis.packs.loading import Pack
+from cxrviewer.analysis.packs.saving import write_card
 from cxrviewer.errors import UserError
 from trainer.data.held_out import MOST_FOR_CALIBRATING, DataRequest
-from trainer.packs.card_writing import CardFields, measured_findings, refuse_to_overwrite, split_squares, write_card
+from trainer.packs.card_writing import CardFields, measured_findings, refuse_to_overwrite, split_squares
 from trainer.packs.onnx_export import export_network
 
 

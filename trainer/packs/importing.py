@@ -10,18 +10,20 @@ import torch
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from cxrviewer.analysis.calibration_fitting import FEWEST_CASES
 from cxrviewer.analysis.label_tables import NO_FINDING, finding_named
 from cxrviewer.analysis.networks.definitions import FindingNetwork
 from cxrviewer.analysis.packs.loading import Pack
+from cxrviewer.analysis.packs.saving import write_card
 from cxrviewer.errors import UserError
 from trainer.data.films import LabelledFilm, labels_of
 from trainer.data.held_out import MOST_FOR_CALIBRATING, DataRequest
 from trainer.data.triage import has_classes, triage_targets
 from trainer.evaluation.answers import answer
-from trainer.evaluation.calibration import FEWEST_CASES, too_few
+from trainer.evaluation.calibration import too_few
 from trainer.evaluation.metrics import Array, aucs
 from trainer.notices import notify
-from trainer.packs.card_writing import measured_findings, refuse_to_overwrite, split_squares, write_card
+from trainer.packs.card_writing import measured_findings, refuse_to_overwrite, split_squares
 from trainer.packs.foreign_weights import ForeignModel, convert
 from trainer.packs.onnx_export import export_network, predict_in_batches
 

@@ -5,13 +5,15 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
+from cxrviewer.analysis.calibration_fitting import FEWEST_CASES
 from cxrviewer.analysis.packs.loading import GRAPH, WEIGHTS, Pack
+from cxrviewer.analysis.packs.saving import write_card
 from cxrviewer.analysis.vocabulary import plain_name
 from cxrviewer.errors import UserError
 from trainer.data.held_out import MOST_FOR_CALIBRATING, DataRequest
 from trainer.evaluation.answers import predictor
-from trainer.evaluation.calibration import FEWEST_CASES, too_few
-from trainer.packs.card_writing import measured_findings, refuse_to_overwrite, split_squares, write_card
+from trainer.evaluation.calibration import too_few
+from trainer.packs.card_writing import measured_findings, refuse_to_overwrite, split_squares
 
 
 def recalibrate(pack: Pack, request: DataRequest, new_id: str | None, out: Path) -> Pack:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from cxrviewer.analysis.packs.loading import Pack
+from cxrviewer.analysis.packs.saving import write_card
 from cxrviewer.errors import UserError
 from trainer.data import read_data
 from trainer.evaluation.figures import scored_by_table
 from trainer.evaluation.metrics import figure
-from trainer.packs.card_writing import refuse_to_overwrite, write_card
+from trainer.packs.card_writing import refuse_to_overwrite
 from trainer.packs.onnx_export import export_network
 from trainer.recipe import Recipe
 from trainer.tasks import Task
