@@ -90,7 +90,13 @@ def _job(options: Namespace) -> Job:
 
     if start:
         backbones = [member["backbone"] for member in start.card.architecture["members"]]
-        changes |= {"input_size": start.input_size, "backbone": backbones, "pretrained": False}
+        # The chest's square is smaller than the film, so a pack that moves to it may keep its scale at another size.
+        resized = recipe.chest_crop and "input_size" in recipe.model_fields_set
+        changes |= {
+            "input_size": recipe.input_size if resized else start.input_size,
+            "backbone": backbones,
+            "pretrained": False,
+        }
         changes |= {"chest_crop": recipe.chest_crop or start.card.preprocessing == "chest-square"}
     if recipe.task == "findings":
         recipe = load_recipe(options.recipe, changes, kind_of(options.data))

@@ -12,7 +12,7 @@ type Table = NDArray[Any]
 
 # Radiologists call many films abnormal whose reports name no finding.
 FLAGGED_IF_REPORTED_NORMAL = 0.18
-FINDINGS_PART = 0.7
+FINDINGS_PART = 0.85
 """Of the flags allowed on normal films, the part that findings may raise by themselves. The triage gets the rest."""
 POSSIBLE_ON_A_NORMAL_FILM = 0.8
 SLOPE_SPREAD = 0.2

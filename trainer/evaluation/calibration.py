@@ -25,7 +25,7 @@ from trainer.evaluation.answers import Answers
 from trainer.evaluation.metrics import Array
 from trainer.evaluation.population import population_rates, population_weights
 
-FLAGGED_IF_CLASSED_NORMAL = 0.085
+FLAGGED_IF_CLASSED_NORMAL = 0.095
 
 
 def too_few(films: Sequence[LabelledFilm], names: Sequence[str]) -> dict[str, tuple[int, int]]:

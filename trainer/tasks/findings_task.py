@@ -52,7 +52,11 @@ class FindingsTask:
         self.preprocessing = start.card.preprocessing if start and not recipe.chest_crop else recipe.preprocessing
         self.credit, self.film_count = data.credit, len(films)
         self.squares = split_squares(self.data, SPLITS, recipe.input_size, cache, self.preprocessing)
-        self.architecture = start.card.architecture | {"labels": len(self.names)} if start else self._new_architecture()
+        self.architecture = (
+            start.card.architecture | {"labels": len(self.names), "size": recipe.input_size}
+            if start
+            else self._new_architecture()
+        )
         self.labels, self.triage = labels_of(films, self.names), triage_targets(films, teaching=True)
         self.weights = sampling.label_weights(films, self.names, recipe.onset_weights)
         self.teachers = Teachers(teachers, self.names, recipe) if teachers else None
