@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cxrviewer.analysis.gate_outputs import KINDS, TRAITS
 from cxrviewer.analysis.packs.card import GateThresholds, Preprocessing
 from cxrviewer.analysis.preprocess import CONTEXT, WHOLE_FILM, Crop, Greys
 from cxrviewer.analysis.runtimes.on_cpu import Floats, Runtime, sigmoid, softmax
 
-KINDS = ("frontal", "lateral", "other", "several", "incomplete", "covered", "washed out")
-TRAITS = ("negative", "mirrored", "child", "ap", "apex_cut", "angle_cut")
 REASONS = {
     "blank": "The image is blank.",
     "lateral": "This looks like a lateral view. The models read frontal chest radiographs only.",

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from cxrviewer.analysis.cautions import notices_for, reason_to_decline, tag_says_mirrored
 from cxrviewer.analysis.gate import Gate, crop_for
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.maps import heatmaps
 from cxrviewer.analysis.maps.anatomy import Anatomy, anatomy_of
-from cxrviewer.analysis.maps.geometry import Points
 from cxrviewer.analysis.maps.methods import FURTHER_METHODS
 from cxrviewer.analysis.maps.zones import zone_of
 from cxrviewer.analysis.packs.card import AnatomyCard, GateCard

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cxrviewer.analysis.maps.geometry import Points, turn_points
+from cxrviewer.analysis.geometry import Points, turn_points
 
 Greys = NDArray[np.uint8 | np.float32]
 """An image in grey levels from 0 to 255."""

@@ -43,9 +43,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _with_heatmap(options: argparse.Namespace) -> Image:
-    from cxrviewer.analysis import phrases
+    from cxrviewer.analysis import overlay, phrases
     from cxrviewer.analysis.batch import analyse_file
-    from cxrviewer.analysis.maps import overlay
     from cxrviewer.analysis.pipeline import Analyser
     from cxrviewer.imaging import Location
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from cxrviewer.analysis.burned_in import Box
-from cxrviewer.analysis.maps.geometry import Points
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.results import Analysis, Point
 
 LEAST_OVERLAP = 0.75

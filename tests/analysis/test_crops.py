@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cxrviewer.analysis.maps import overlay
+from cxrviewer.analysis import overlay
 from cxrviewer.analysis.preprocess import Crop, to_square
 from cxrviewer.analysis.results import Finding
 from cxrviewer.analysis.vocabulary import term_for

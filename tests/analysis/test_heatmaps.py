@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from cxrviewer.analysis import phrases
-from cxrviewer.analysis.maps import heatmaps, overlay
+from cxrviewer.analysis import overlay, phrases
+from cxrviewer.analysis.geometry import turn_points
+from cxrviewer.analysis.maps import heatmaps
 from cxrviewer.analysis.maps.anatomy import anatomy_of
-from cxrviewer.analysis.maps.geometry import turn_points
 from cxrviewer.analysis.maps.zones import zone_of
 from tests import made_up
 

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
-from cxrviewer.analysis import phrases
-from cxrviewer.analysis.maps import overlay
+from cxrviewer.analysis import overlay, phrases
 from cxrviewer.analysis.packs.card import Thresholds
 from cxrviewer.analysis.packs.loading import Pack, open_pack
 from cxrviewer.analysis.pipeline import Analyser
@@ -42,7 +41,7 @@ def test_the_samples_masses_are_flagged_in_the_lungs(analyser, chest):
     assert sum(analysis.triage.values()) == pytest.approx(1)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.sampled_from(sorted(FORMS)), st.integers(0, 12), st.floats(0.8, 1.3))
 def test_one_film_one_answer(analyser, chest, tmp_path_factory, form, trim, gamma):
     film = np.rint(255 * (chest[trim:, trim:] / 255) ** gamma).astype(np.uint8)

@@ -121,7 +121,9 @@ def test_a_student_learns_from_its_teacher_what_the_labels_hide(learned, nih, tm
 def test_training_cuts_the_chest_as_the_viewer_does_and_boxes_follow(chest, tmp_path):
     picture = np.rot90(np.pad(chest, ((30, 200), (250, 60))))
     save_picture(tmp_path / "film.png", picture)
-    squares = Squares([tmp_path / "film.png"], 256, tmp_path / "cache", "chest-square").filled()
+    squares = Squares(
+        [tmp_path / "film.png"], find_pack("fast").input_size, tmp_path / "cache", "chest-square"
+    ).filled()
     pack = find_pack("fast")
     finding = analysed(pack, picture).findings[0]
     logits, maps, _ = predictor(pack)(squares[:])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from cxrviewer.analysis.gate import Gate, crop_for
-from cxrviewer.analysis.maps.geometry import Points
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.packs.card import Preprocessing
 from cxrviewer.analysis.packs.loading import find_pack
 from cxrviewer.analysis.preprocess import CONTEXT, Crop, reduced

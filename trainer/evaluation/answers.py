@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.maps import heatmaps
-from cxrviewer.analysis.maps.geometry import Points
 from cxrviewer.analysis.packs.loading import Pack
 from cxrviewer.analysis.preprocess import Greys
 from cxrviewer.analysis.runtimes.on_cpu import Floats, OnnxRuntime

@@ -11,8 +11,8 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from cxrviewer.analysis.geometry import enlarge
 from cxrviewer.analysis.maps.anatomy import ORGANS, anatomy_of
-from cxrviewer.analysis.maps.geometry import enlarge
 from cxrviewer.errors import UserError
 from trainer.data.films import split_folder
 from trainer.data.squares import Squares

@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from cxrviewer.analysis.cautions import ADULT_AGE
-from cxrviewer.analysis.gate import KINDS, TRAITS, Gate, GateVerdict
+from cxrviewer.analysis.gate import Gate, GateVerdict
+from cxrviewer.analysis.gate_outputs import KINDS, TRAITS
 from cxrviewer.analysis.maps.anatomy import anatomy_of
 from cxrviewer.analysis.packs.card import GateThresholds
 from cxrviewer.analysis.packs.loading import find_pack

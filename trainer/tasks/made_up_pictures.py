@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from cxrviewer.analysis.maps.geometry import enlarge
+from cxrviewer.analysis.geometry import enlarge
 
 
 def made_up_picture(side: int, random: np.random.Generator) -> NDArray[np.uint8]:

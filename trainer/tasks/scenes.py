@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cxrviewer.analysis.gate import KINDS
+from cxrviewer.analysis.gate_outputs import KINDS
 from cxrviewer.analysis.preprocess import CONTEXT
 from trainer.recipe import Augmentation
 from trainer.tasks.augment import inside, pixel_places, resize, smooth_noise, sometimes, uniform, vary_look

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from cxrviewer.analysis.gate import KINDS
+from cxrviewer.analysis.gate_outputs import KINDS
 from trainer.tasks.augment import inside, pixel_places, resize, smooth_noise, sometimes, uniform
 
 SHARES = {

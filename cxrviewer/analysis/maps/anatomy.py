@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cxrviewer.analysis.maps.geometry import Grid, Points, area, enlarge, outlines, raggedness
+from cxrviewer.analysis.geometry import Grid, Points, area, enlarge, outlines, raggedness
 from cxrviewer.analysis.preprocess import Greys, to_square
 
 ORGANS = ("right lung", "left lung", "heart")

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cxrviewer.analysis.maps.geometry import Grid, Points, enlarge, outlines
+from cxrviewer.analysis.geometry import Grid, Points, enlarge, outlines
 
 CONTOUR_LEVEL = 0.5
 FINE_CELLS = 64

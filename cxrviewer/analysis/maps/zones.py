@@ -5,8 +5,8 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.maps.anatomy import Anatomy
-from cxrviewer.analysis.maps.geometry import Points
 
 type Side = Literal["right", "left", "central"]
 type Level = Literal["upper", "middle", "lower"]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cxrviewer.analysis.gate import KINDS, TRAITS
+from cxrviewer.analysis.gate_outputs import KINDS, TRAITS
 from cxrviewer.analysis.maps.anatomy import ORGANS
 from cxrviewer.analysis.networks.backbones import channels_first, create_backbone
 from cxrviewer.analysis.packs.loading import WEIGHTS, Pack
@@ -155,7 +155,7 @@ class FindingNetwork(nn.Module):
 
 
 class GateNetwork(nn.Module):
-    """What an image is (gate.KINDS), how far it is turned, gate.TRAITS, and the chest's place.
+    """What an image is (KINDS), how far it is turned, TRAITS, and the chest's place.
 
     The place is the x and y of its centre, from -1 to 1, and the logarithm of its side with context.
     """

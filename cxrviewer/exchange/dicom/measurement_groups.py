@@ -8,7 +8,7 @@ from highdicom import sr
 from msgspec.structs import replace
 
 from cxrviewer import __version__
-from cxrviewer.analysis.maps.geometry import Points
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.results import Finding
 from cxrviewer.analysis.vocabulary import term_for
 from cxrviewer.exchange.dicom import concepts

@@ -11,8 +11,8 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen
 from PySide6.QtWidgets import QApplication
 
 from cxrviewer import INTENDED_USE
+from cxrviewer.analysis import overlay
 from cxrviewer.analysis.burned_in import Box, blacked_out
-from cxrviewer.analysis.maps import overlay
 from cxrviewer.analysis.results import Finding
 from cxrviewer.exchange.report.content import Report, ReportImage
 from cxrviewer.exchange.report.marks import marks_on

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cxrviewer.analysis.maps import overlay
-from cxrviewer.analysis.maps.geometry import Points
+from cxrviewer.analysis import overlay
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.results import Finding
 from cxrviewer.exchange.report import wording
 from cxrviewer.exchange.report.content import Report, ReportImage

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from cxrviewer.analysis.geometry import turn_points
 from cxrviewer.analysis.maps.anatomy import Anatomy
-from cxrviewer.analysis.maps.geometry import turn_points
 from cxrviewer.analysis.maps.zones import Zone, zone_of
 from cxrviewer.analysis.results import Analysis, Finding, Point
 from cxrviewer.review.reads.checklist import ChecklistItem, item_for

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 from psygnal import Signal
 
 from cxrviewer.analysis.maps.methods import METHODS, OWN_METHOD
-from cxrviewer.analysis.maps.overlay import DEFAULT_OPACITY
+from cxrviewer.analysis.overlay import DEFAULT_OPACITY
 from cxrviewer.analysis.runtimes.torch_process import INSTALL, has_torch
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.measurements import Kind

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen, QTransform
 
-from cxrviewer.analysis.maps import overlay
+from cxrviewer.analysis import overlay
 from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Metadata, Radiograph
 from cxrviewer.review.film_identity import whole_age

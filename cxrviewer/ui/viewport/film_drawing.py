@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF, QTransform
 
-from cxrviewer.analysis.maps import overlay
+from cxrviewer.analysis import overlay
 from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Radiograph
 from cxrviewer.review.reads.measurements import Measurement

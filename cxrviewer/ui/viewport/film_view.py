@@ -10,8 +10,8 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QResizeEvent, QTransform
 from PySide6.QtWidgets import QGraphicsView
 
+from cxrviewer.analysis import overlay
 from cxrviewer.analysis.burned_in import Box
-from cxrviewer.analysis.maps import overlay
 from cxrviewer.analysis.maps.methods import OWN_METHOD
 from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Radiograph

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.maps import heatmaps
-from cxrviewer.analysis.maps.geometry import Points
 from cxrviewer.analysis.results import Finding
 
 DEFAULT_OPACITY = 0.5
