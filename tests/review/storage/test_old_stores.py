@@ -89,3 +89,16 @@ def test_an_old_blind_session_still_conceals_what_it_has_not_read(store):
     monday, _ = store.sessions()
     store.save_session(replace(monday, sources=(STORE_1 / "films" / "blind",)))
     assert [study.concealed for study in by_name(store, "blind").values()] == [False, False, True]
+
+
+def test_a_store_of_schema_2_opens_whole(tmp_path):
+    path = Path(shutil.copy(STORE_1.with_name("store_2") / "reviews.sqlite", tmp_path))
+    with closing(Database(path)) as database:
+        store = Store(database)
+        studies, _ = load_studies([STORE_1 / "films" / "clinic"], store, store.sessions()[0])
+    normal, amended, begun = (study for study in studies if study.state != "unread")
+    assert is_signed(normal) and is_normal(normal.read.report) and is_signed(amended)
+    assert [revision.present for revision in amended.read.history] == [["Mass"], ["Mass", "Effusion"]]
+    assert amended.read.report.section("addendum") == "Added: Pleural effusion."
+    assert [each.text for each in amended.read.measurements] == ["25.0 mm at detector"]
+    assert (begun.state, begun.read.report.section("findings")) == ("in progress", "Nodule.")
