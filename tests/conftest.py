@@ -14,6 +14,9 @@ from cxrviewer.imaging import Location, read_radiograph
 from tests.stand_in_gpu import StandInGpu
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Each worker has one core, and threads that wait for another's slow them all.
+    os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
