@@ -13,7 +13,7 @@ CELLS = 96
 
 @dataclass(frozen=True)
 class Anatomy:
-    """Outlines, named for a film that hangs as usual: the patient's right on the image's left."""
+    """Outlines, named for a film shown as usual: the patient's right on the image's left."""
 
     right_lung: Points
     left_lung: Points
