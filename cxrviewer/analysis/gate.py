@@ -40,6 +40,7 @@ class _Answer(NamedTuple):
     kinds: Floats
     traits: frozenset[str]
     chest: Crop
+    contrast: float
 
 
 class Gate:
@@ -49,30 +50,37 @@ class Gate:
         self._runtime = runtime
 
     def judge(self, film: Greys) -> GateVerdict:
-        """One pass over the whole picture finds the chest. A second, over the chest set upright, gives the verdict."""
+        """One pass over the whole picture finds the chest. A second, over the chest set upright, gives the verdict.
+
+        A turned, negative or mirrored picture is set right and looked at afresh, so that it gets the very same square.
+        """
         whole = Crop.around(film)
-        small = whole.cut(film, self._size)
         if film[::4, ::4].std() < BLANK_DEVIATION:
             return GateVerdict("blank", whole)
-        first = self._answer(small, whole)
+        first = self._answer(film, whole)
         if first.kinds[0] < SURELY_NOT_FRONTAL or first.kinds[KINDS.index("several")] > 0.5:
             return GateVerdict(_most_likely_fault(first.kinds), whole, frontal=float(first.kinds[0]))
-
-        close = first.chest.with_context()
-        square = close.cut(film, self._size)
-        second = self._answer(square, close)
-        quarter = self._size // 4
-        frontal, contrast = float(second.kinds[0]), float(square[quarter:-quarter, quarter:-quarter].std())
+        upright = replace(first.chest, region=whole.region)
+        close = (first.chest if upright == whole else self._locate(film, upright)).with_context()
+        second = self._answer(film, close)
         # A correction stands only if the corrected image then looks upright and positive.
         if (second.chest.turns, second.chest.negative) != (close.turns, close.negative):
             return GateVerdict("other", whole)
+        frontal = float(second.kinds[0])
         kind = "frontal" if frontal >= self._thresholds.frontal else _most_likely_fault(second.kinds)
-        if kind == "frontal" and contrast < self._thresholds.contrast:
+        if kind == "frontal" and second.contrast < self._thresholds.contrast:
             kind = "washed out"
         chest = whole if kind in ("lateral", "other") else second.chest
-        return GateVerdict(kind, chest, second.traits | (first.traits & {"negative"}), frontal, contrast)
+        if kind == "frontal" and "mirrored" in second.traits:
+            flipped = self._locate(film, self._locate(film, replace(upright, flipped=True)).with_context())
+            chest = replace(flipped, flipped=False)
+        return GateVerdict(kind, chest, second.traits | (first.traits & {"negative"}), frontal, second.contrast)
 
-    def _answer(self, square: Greys, shown: Crop) -> _Answer:
+    def _locate(self, film: Greys, shown: Crop) -> Crop:
+        return replace(shown, region=self._answer(film, shown).chest.region)
+
+    def _answer(self, film: Greys, shown: Crop) -> _Answer:
+        square, quarter = shown.cut(film, self._size), self._size // 4
         kinds, turns, traits, place = self._runtime(square)
         chances = zip(TRAITS, sigmoid(traits), strict=True)
         seen = frozenset(name for name, chance in chances if chance >= getattr(self._thresholds, name))
@@ -82,7 +90,7 @@ class Gate:
         chest = replace(
             chest, turns=(shown.turns + int(turns.argmax())) % 4, negative=shown.negative != ("negative" in seen)
         )
-        return _Answer(softmax(kinds), seen, chest)
+        return _Answer(softmax(kinds), seen, chest, float(square[quarter:-quarter, quarter:-quarter].std()))
 
 
 def _most_likely_fault(kinds: Floats) -> str:

@@ -72,11 +72,12 @@ def test_a_negative_is_analysed_as_a_positive(analyser, chest):
     assert "negative" in negative.notices[0]
 
 
-def test_a_mirrored_film_is_noticed_and_not_flipped(analyser, chest):
+def test_a_mirrored_film_is_noticed_and_scores_the_same(analyser, chest):
     mirrored = analyser.analyse(chest[:, ::-1], NOTHING)
     assert "mirrored" in mirrored.notices[0]
     assert str(mirrored.finding("Mass").zone).startswith("image-")
     assert mirrored.ctr is None
+    np.testing.assert_allclose(chances(mirrored), chances(analyser.analyse(chest, NOTHING)), atol=0.005)
 
 
 @pytest.mark.parametrize(("turns", "letters"), [(0, "RF"), (1, "FL"), (2, "LH"), (3, "HR")])

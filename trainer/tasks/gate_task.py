@@ -153,7 +153,9 @@ class GateTask:
             latest[:] = (part[0] for part in predict(square[None]))
             return latest
 
-        lenient = Gate(self.recipe.input_size, GateThresholds(0, 0.5, 0.5, 0.5, 0.5), runtime)
+        lenient = Gate(
+            self.recipe.input_size, GateThresholds(frontal=0, negative=0.5, mirrored=1, child=1, ap=1), runtime
+        )
         verdicts, logits = zip(
             *((lenient.judge(square), latest[2]) for square in self.squares["val"]["nih"]), strict=True
         )
