@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from psygnal import Signal
@@ -14,6 +14,8 @@ from cxrviewer.review.state.study_index import StudyIndex
 from cxrviewer.review.urgency import UrgencyTable, duration_text
 from cxrviewer.review.worklist import MOST_URGENT, ORDERS, Study, WorklistFilter
 
+LONGEST_WAIT = timedelta(days=30)
+"""An older film is from an archive, and nobody is waiting for its report."""
 type Delivery = Literal["sent", "waiting", "failed"]
 WAITING = ("unread", "in progress")
 
@@ -79,7 +81,7 @@ class WorklistModel:
         reason = study.urgency(self.filter.urgency).reason
         if study.awaits_analysis and not study.concealed:
             reason += ", not analysed yet"
-        if study.taken and not hide_identity and study.taken <= (now := datetime.now()):
+        if study.taken and not hide_identity and (now := datetime.now()) - LONGEST_WAIT < study.taken <= now:
             reason += f"; waiting {duration_text(now - study.taken)}"
         return reason
 
