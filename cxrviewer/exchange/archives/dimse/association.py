@@ -113,6 +113,7 @@ class Association:
             raise ArchiveUnavailable(f"The host {node.host} of {node.name} was not found.") from error
         if not peer.is_established:
             raise self._not_established(peer)
+        transport.keep_responses_for_the_caller(peer)
         return peer
 
     def _heard(self, event: object = None) -> None:

@@ -56,6 +56,12 @@ def _receive(connection: socket.socket, count: int) -> bytes:
     return b"".join(chunks)
 
 
+def keep_responses_for_the_caller(association: Association) -> None:
+    """pynetdicom's own thread also polls for messages, and just after one request it may take the next one's answer."""
+    take = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: take(block) if block else (None, None)  # type: ignore[method-assign]
+
+
 def cut(association: Association) -> None:
     """Ends an association at once, from any thread. An A-ABORT would wait its turn behind a stalled transfer."""
     wrapper = association.dul.socket
