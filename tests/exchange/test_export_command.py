@@ -109,6 +109,7 @@ def test_without_identity_no_name_or_path_is_left(clinic, tmp_path, what):
     sign_first(clinic, blind=False)
     (clinic / "Quilla-broken.dcm").write_bytes(b"nothing")
     source = ["--session", "Monday"] if what == "session" else [clinic]
+    source += ["--model", Path(__file__).parents[1] / "fixtures" / "pack_format_1"] * (what == "films")
     source += ["--session", "Monday"] * (what == "text")
     run("export", *source, "--as", "text" if what == "text" else "csv", "--no-identity", "--out", tmp_path / "out")
     written = " ".join([*texts_in(tmp_path / "out"), *(path.name for path in (tmp_path / "out").iterdir())])
