@@ -25,10 +25,11 @@ def test_a_seed_gives_one_order_everywhere_and_reading_starts_at_its_top(begin):
 
 
 def test_each_read_takes_its_confidence_and_its_time_on_screen(begin, monkeypatch):
-    ann, asked, now = begin("Ann", StudyDesign(rated=("Effusion",), timed=True)), [], [0.0]
+    asked, now = [], [0.0]
+    monkeypatch.setattr(signing, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    ann = begin("Ann", StudyDesign(rated=("Effusion",), timed=True))
     ann.signing.confidence_due.connect(lambda: asked.append(True))
     ann.selection.select(None)
-    monkeypatch.setattr(signing, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
     for name, seconds in (("1.dcm", 10), ("2.dcm", 100), ("1.dcm", 5)):
         study = ann.go_to(name)
         now[0] += seconds
