@@ -1,11 +1,13 @@
-"""How long a store of many signed studies takes to open and to give a film its read. On an idle machine:
+"""How long a store of many signed studies takes to open, to give a film its read and to back up. On an idle machine:
 
 python -m tests.benchmarks.large_store [STUDIES]
 """
 
+import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cxrviewer.review.listing import load_studies
@@ -13,7 +15,7 @@ from cxrviewer.review.reads.read import Read, StudySummary
 from cxrviewer.review.storage.database import Database
 from cxrviewer.review.storage.store import Store, StudyLabel
 from cxrviewer.review.worklist import Study, WorklistFilter, digest_of
-from tests.made_up import analysis, save_film
+from tests.made_up import analysis, save_film, writes
 
 
 def timed(name, work):
@@ -42,7 +44,16 @@ def main(folder, count):
     )
     studies = [Study(key, [], last_label=label) for key, label in labels.items()]
     timed("Searching a worklist of them all", lambda: WorklistFilter(search="patient 77").arrange(studies))
-    timed("Taking a backup", store.database.back_up)
+    edits = []
+    with ThreadPoolExecutor() as pool:
+        backup = pool.submit(timed, "Taking a backup", store.database.back_up)
+        while not backup.done():
+            time.sleep(0.05)
+            start = time.perf_counter()
+            store.edit(session.id, "another", study.label, writes(f"Edit {len(edits)}"))
+            edits.append(1000 * (time.perf_counter() - start))
+        backup.result()
+    print(f"{len(edits)} edits meanwhile: median {statistics.median(edits):.0f} ms, most {max(edits):.0f} ms")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ class BackgroundStore:
     def __init__(self, store: Store, post: Post, messages: Messages) -> None:
         self.store = store
         self._worker = Worker("store", post)
+        self._backing_up = Worker("backup", post)
         self._messages = messages
 
     def run[Answer](
@@ -51,11 +52,16 @@ class BackgroundStore:
         return True
 
     def back_up(self) -> None:
-        self.run(partial(self.store.back_up, unless_within_seconds=BACKUP_SECONDS))
+        self._back_up(unless_within_seconds=BACKUP_SECONDS)
+
+    def _back_up(self, unless_within_seconds: float) -> None:
+        """On a thread of its own: that of a large store takes seconds, which no edit should wait for."""
+        self._backing_up.run(partial(self.store.back_up, unless_within_seconds), lambda nothing: None, self.alarm)
 
     def close(self) -> None:
-        self.run(self.store.back_up)
         self._worker.close(finish=True)
+        self._back_up(unless_within_seconds=0)
+        self._backing_up.close(finish=True)
         self.store.database.close()
 
     def _restored(self, nothing: None) -> None:

@@ -36,10 +36,13 @@ class Database:
     def __init__(self, path: Path | None) -> None:
         """Without a path, or with a read-only file, it lives in memory, and `check_lasting` says so."""
         self._lock = threading.RLock()
+        self._backup_lock = threading.Lock()
         self._open(path)
 
     def _open(self, path: Path | None) -> None:
         self.path = path
+        self.is_stand_in = path is None
+        """Whether it takes the place of a store that could not be opened, and so knows nothing of its sessions."""
         self._damage: DamagedStore | None = None
         self._why_not_lasting = "The review store could not be opened."
         self._connection = _connect(":memory:")
@@ -86,7 +89,7 @@ class Database:
     def _migrate(self) -> None:
         if (version := self._version()) < len(MIGRATIONS):
             if version and self.path:
-                backups.take_before_migration(self._connection, self.path)
+                backups.take_before_migration(self.path, version)
             with self.writing() as connection:
                 for migration in MIGRATIONS[self._version() :]:
                     migration(connection)
@@ -131,18 +134,24 @@ class Database:
             with self._connection:
                 yield self._connection
 
-    def scrub(self) -> None:
-        """Deleted rows are zeroed in the file, but linger in the write-ahead log until it is emptied."""
-        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    def delete_session(self, id: int) -> None:
+        """From the file, its log and its backups. A backup that is under way still holds it, so that ends first."""
+        with self._backup_lock:
+            with self.writing() as connection:
+                connection.execute("DELETE FROM sessions WHERE id = ?", [id])
+            # Deleted rows are zeroed in the file, but linger in the write-ahead log until it is emptied.
+            self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+            backups.delete_session(self.check_lasting(), id)
 
     def back_up(self) -> None:
-        with self._lock, self.explained():
+        """On a connection of its own, so that other threads go on reading and writing."""
+        with self._backup_lock, self.explained():
             if self.path and not self._damage:
-                backups.take_daily(self._connection, self.path)
+                backups.take_daily(self.path)
 
     def restore(self, backup: Path, path: Path) -> None:
         """Put a backup in place of the damaged store at `path`, and go on with it."""
-        with self._lock:
+        with self._backup_lock, self._lock:
             self._connection.close()
             try:
                 with self.explained():
@@ -170,9 +179,10 @@ class Database:
 
     def _damaged(self, why: object) -> DamagedStore:
         """From here on nothing is written, not even the log's pages at closing."""
-        self._connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE)
-        self._damage = DamagedStore(self.path or Path(), why)
-        return self._damage
+        with self._lock:
+            self._connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE)
+            self._damage = DamagedStore(self.path or Path(), why)
+            return self._damage
 
 
 def _connect(place: Path | str) -> sqlite3.Connection:

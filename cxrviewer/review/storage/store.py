@@ -18,7 +18,7 @@ import platformdirs
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.read import Edit, Read, apply_edit
 from cxrviewer.review.reads.study_design import StudyDesign
-from cxrviewer.review.storage import backups, read_index
+from cxrviewer.review.storage import read_index
 from cxrviewer.review.storage.database import Database, StorageError
 
 EVERYDAY = "Everyday reading"
@@ -88,7 +88,9 @@ class Store:
 
     def create_session(self, name: str, reader: str, blind: bool, design: StudyDesign = PLAIN_DESIGN) -> Session:
         with self.database.writing() as connection:
-            return self.insert_session(connection, name, reader, blind, design)
+            session = self.insert_session(connection, name, reader, blind, design)
+        self._is_backed_up = False
+        return session
 
     @staticmethod
     def insert_session(
@@ -141,10 +143,7 @@ class Store:
                 shutil.rmtree(inbox)
             except OSError as error:
                 raise StorageError(f"The films in {inbox} cannot be deleted: {error.strerror}.") from error
-        with self.database.writing() as connection:
-            connection.execute("DELETE FROM sessions WHERE id = ?", [id])
-        self.database.scrub()
-        backups.delete_session(self.database.check_lasting(), id)
+        self.database.delete_session(id)
 
     def inbox(self, session: int) -> Path:
         """Where films that a session receives from a PACS or a colleague belong. It may not exist yet."""
@@ -210,10 +209,16 @@ class Store:
             connection.executemany("INSERT OR IGNORE INTO blind_films VALUES (?, ?)", rows)
 
     def back_up(self, unless_within_seconds: float = 0) -> None:
-        """Renew today's backup, if a read has changed since the last."""
+        """Renew today's backup, if a read or session has changed since the last. Edits may go on meanwhile."""
         if not self._is_backed_up and time.monotonic() - self._backed_up_at >= unless_within_seconds:
-            self.database.back_up()
-            self._backed_up_at, self._is_backed_up = time.monotonic(), True
+            # First, so that an edit made during this backup calls for the next.
+            self._is_backed_up = True
+            try:
+                self.database.back_up()
+            except UserError:
+                self._is_backed_up = False
+                raise
+            self._backed_up_at = time.monotonic()
 
     def stored(self, session: int, study: str) -> StoredRead | None:
         return self._select("session = ? AND study = ?", session, study).get(study)

@@ -4,13 +4,16 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
 from cxrviewer.errors import UserError
 from cxrviewer.review.reads.read import Read, StudySummary
+from cxrviewer.review.state.background_store import BackgroundStore
+from cxrviewer.review.state.messages import Messages
 from cxrviewer.review.storage import backups
 from cxrviewer.review.storage.database import DamagedStore, Database, StorageError
 from cxrviewer.review.storage.result_cache import FilmSummary, ResultCache
@@ -188,6 +191,61 @@ def test_a_read_only_store_shows_its_reads_and_stays_as_it_is(open_store, path):
     with pytest.raises(StorageError, match="read-only"):
         store.edit(1, "study", LABEL, finds("Nodule"))
     assert (path.read_bytes(), path.stat().st_mode & 0o777, list(path.parent.iterdir())) == (content, 0o400, [path])
+
+
+@pytest.fixture
+def halted_backup(monkeypatch):
+    """Gives a context in which a backup has copied the store, and is not in its place yet."""
+
+    @contextmanager
+    def halted_backup(run):
+        copied, go_on, copy = threading.Event(), threading.Event(), backups._copy_tables
+        monkeypatch.setattr(backups, "_copy_tables", lambda to: (copy(to), copied.set(), go_on.wait(20)))
+        run()
+        assert copied.wait(20)
+        try:
+            yield
+        finally:
+            go_on.set()
+
+    return halted_backup
+
+
+def test_an_edit_does_not_wait_for_a_backup_and_is_in_the_next(path, halted_backup):
+    storage = BackgroundStore(store := Store(Database(path)), lambda call: call(), Messages())
+    session, saved = store.create_session("Monday", "reader", False).id, threading.Event()
+    with halted_backup(storage.back_up):
+        storage.run(lambda: store.edit(session, "study", LABEL, finds("Mass")), lambda read: saved.set())
+        assert saved.wait(10) and not backups.list_backups(path)
+    storage.close()
+    with closing(Database(*backups.list_backups(path))) as backup:
+        assert Store(backup).look(session, "study").report.verdict("Mass")
+
+
+def test_a_session_deleted_during_a_backup_is_in_no_backup(open_store, path, halted_backup):
+    store = open_store()
+    session = store.create_session("SECRET", "reader", False).id
+    path.with_name("backups").mkdir()
+    (path.with_name("backups") / "killed.unfinished").write_text("SECRET")
+    with ThreadPoolExecutor() as pool, halted_backup(lambda: pool.submit(store.back_up)):
+        deletion = pool.submit(store.delete_session, session)
+        assert wait([deletion], timeout=0.2).not_done
+    deletion.result()
+    (backup,) = path.with_name("backups").iterdir()
+    assert b"SECRET" not in backup.read_bytes()
+
+
+def test_a_failed_backup_leaves_the_last_one(open_store, path):
+    store = open_store()
+    store.edit(store.everyday_session("reader").id, "study", LABEL, finds("Mass"))
+    store.back_up()
+    (backup,) = backups.list_backups(path)
+    content = backup.read_bytes()
+    store.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    zero_root_page(path, "reads")
+    with pytest.raises(DamagedStore):
+        store.database.back_up()
+    assert [file.read_bytes() for file in backup.parent.iterdir()] == [content]
 
 
 def test_only_a_week_of_daily_backups_is_kept(open_store, path):
