@@ -21,6 +21,7 @@ class ListedFilm:
     """Of the read that it is linked to; without one, a key that no stored read has."""
     stored: StoredRead | None = None
     awaited_by: tuple[Session, ...] = ()
+    may_be_awaited: bool = False
 
 
 class StudyGroups:
@@ -45,6 +46,7 @@ class StudyGroups:
             self._remove(*known)
         study = self._study_for(listed, blind)
         study.awaited_by |= {session.id: session for session in listed.awaited_by}
+        study.may_be_awaited |= listed.may_be_awaited
         # A fetched prior may be a copy of an image that is listed as work, which must not then show twice.
         copies = [each for each in study.films if each.is_reference != film.is_reference and _are_copies(each, film)]
         if copies and film.is_reference:
@@ -62,6 +64,7 @@ class StudyGroups:
     def move(self, film: Film, target: Study) -> None:
         source, _ = self._places[film.location]
         target.awaited_by |= source.awaited_by
+        target.may_be_awaited |= source.may_be_awaited
         self.studies[target.key] = target
         self._remove(source, film)
         self._add(target, film)

@@ -58,6 +58,8 @@ class Study:
     """Whether the store has a record under its key, which may then no longer change."""
     awaited_by: dict[int, Session] = field(default_factory=dict)
     """Other sessions, by id, whose blind read of it is still to come."""
+    may_be_awaited: bool = False
+    """The store could not tell which blind sessions there are."""
     search_text: str = ""
     taken: datetime | None = None
 
@@ -97,7 +99,7 @@ class Study:
     @property
     def concealed(self) -> bool:
         """Nothing from the model shows until the blind read is recorded or given up, in whichever session it is due."""
-        return self.read.hides_model if self.blind else bool(self.awaited_by)
+        return self.read.hides_model if self.blind else bool(self.awaited_by) or self.may_be_awaited
 
     @property
     def is_reference(self) -> bool:

@@ -220,7 +220,7 @@ def test_a_damaged_store_still_shows_films_but_takes_no_verdict(start, clinic, s
     default_path().write_bytes(b"damaged" * 999)
     window = settle(start(clinic))
     assert window.viewports.film and "cannot be saved" in window.viewer.messages.text
-    press(window, "N")
+    press(window, "Space")
     assert window.viewer.selection.study.state == "unread" and "Not saved" in window.viewer.messages.text
 
 
@@ -235,6 +235,32 @@ def test_a_damaged_store_is_restored_from_the_message(start, clinic, settle, pre
     press(settle(window), "Right", "Space", "Return")
     assert [study.state for study in window.viewer.worklist.rows] == ["signed", "signed", "unread"]
     assert not window.viewer.messages.alarms
+
+
+@pytest.mark.parametrize("table", ["sessions", "reads", "blind_films"])
+def test_a_damaged_store_shows_nothing_of_the_model_unasked(begin, start, clinic, settle, press, monkeypatch, table):
+    begin(blind=True).close()
+    zero_root_page(default_path(), table)
+    if table == "blind_films":  # which is read through its index
+        zero_root_page(default_path(), "sqlite_autoindex_blind_films_1")
+    window = settle(start(clinic))
+    viewer, questions = window.viewer, []
+    assert [window.worklist.rows.describe(row).answer for row in range(3)] == [""] * 3
+    assert not window.findings.list.rows and window.viewports.main.finding is None
+    assert "cannot tell whether a blind session" in window.findings.guidance.text()
+    monkeypatch.setattr(dialog_controller, "ask", lambda window, question, yes: questions.append(question) or True)
+    press(window, "Shift+B")
+    assert "cannot record" in questions[0] and window.findings.list.rows
+    assert [study.concealed for study in viewer.worklist.rows] == [False, True, True]
+
+
+def test_a_restored_store_knows_its_blind_sessions_again(begin, start, clinic, settle):
+    begin(blind=True).close()
+    zero_root_page(default_path(), "reads")
+    window = settle(start(clinic, save_film(clinic.parent / "other.dcm", 4)))
+    (alarm,) = window.viewer.messages.alarms.values()
+    alarm.remedy.run()
+    assert [study.concealed for study in settle(window).viewer.worklist.rows] == [True, True, True, False]
 
 
 def test_a_saved_edit_hides_no_other_alarm(begin, press):

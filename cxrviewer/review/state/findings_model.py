@@ -17,6 +17,10 @@ from cxrviewer.review.worklist import Study
 BLIND = "The model's answer is hidden. Report what you see, then record your read."
 WITHHELD = "This session does not show the model's answer."
 AWAITED = "The model's answer is hidden: “{}” awaits a blind read of this study. Shift+B gives that up."
+MAY_BE_AWAITED = (
+    "The review store cannot tell whether a blind session awaits this study, so the model's answer is hidden. "
+    "Shift+B shows it."
+)
 REGROUPED = "This report was written for images that are no longer all in this study. Check it, then sign it again."
 
 
@@ -126,7 +130,7 @@ class FindingsModel:
             return "Not opened", [shown.film.error]
         about_study = self._cautions_about(study)
         if study.concealed:
-            return "Your read first", about_study
+            return "Second opinion hidden" if study.may_be_awaited else "Your read first", about_study
         if shown.problem:
             return "No second opinion", [shown.problem, *about_study]
         if shown.analysis is None:
@@ -152,8 +156,11 @@ class FindingsModel:
             return ""
         if study.concealed and study.blind and study.read.history:
             return WITHHELD
+        if study.concealed and study.blind:
+            return BLIND
         if study.concealed:
-            return BLIND if study.blind else AWAITED.format(next(iter(study.awaited_by.values())).name[:40])
+            awaiting = next(iter(study.awaited_by.values()), None)
+            return AWAITED.format(awaiting.name[:40]) if awaiting else MAY_BE_AWAITED
         blind, opinion = study.read.latest("blind"), study.opinion
         if blind is None or opinion is None or not opinion.probabilities:
             return ""

@@ -53,7 +53,7 @@ class StudyEditor:
             self._regroup([target, source], partial(joined_reads, target.key, label), list(source.films), target)
 
     def give_up_blind_read(self) -> None:
-        """Show the model's answer now. Each read that was to be blind records that it was not."""
+        """Show the model's answer now. Each read that is known to be due blind records that it was not."""
         study, store, current = self._selection.study, self._storage.store, self._sessions.current
         if study is None or not study.concealed:
             return
@@ -64,7 +64,7 @@ class StudyEditor:
                 give_up_blind_read(store, session, study.key, label)
 
         def given_up(nothing: None) -> None:
-            study.awaited_by = {}
+            study.awaited_by, study.may_be_awaited = {}, False
             self._editor.reload()
             self._selection.refresh()
             self._index.changed.emit()

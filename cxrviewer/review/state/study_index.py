@@ -90,11 +90,13 @@ class StudyIndex:
         self._worker.close()
 
     def _walk(self, scan: Scan) -> StoredReads:
-        """Runs on a background thread. Films are listed whatever befalls the store."""
+        """Runs on a background thread. Films are listed whatever befalls the store, concealed if it cannot tell."""
         reads: SessionReads | None = None
         blind_sessions: list[BlindSession] = []
+        may_be_awaited = True
         with self._reporting_storage_errors():
             blind_sessions = other_blind_sessions(self._store, scan.session)
+            may_be_awaited = self._store.database.is_stand_in
             reads = SessionReads(self._store, scan.session)
         batch: ScanBatch = []
         posted_at = 0.0
@@ -111,7 +113,7 @@ class StudyIndex:
             if posted_at:
                 with suppress(ModelError):
                     summary = scan.analyser.remembered(film)
-            batch.append((listed, summary))
+            batch.append((replace(listed, may_be_awaited=may_be_awaited), summary))
             if time.monotonic() - posted_at > BATCH_SECONDS:
                 self._hand_over(scan, batch)
                 batch, posted_at = [], time.monotonic()

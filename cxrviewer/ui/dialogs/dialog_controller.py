@@ -35,6 +35,7 @@ SPLIT_READ = (
     "This image takes only its own marks."
 )
 GIVE_UP_BLIND = "Show the model's answer before your blind read? The read will record that it was not blind."
+SHOW_UNRECORDED = "Show the model's answer? If a blind session awaits this study, it cannot record that you saw it."
 
 
 class DialogController:
@@ -109,7 +110,8 @@ class DialogController:
         study = self._viewer.selection.study
         if study is None or not study.concealed:
             raise UserError("This study awaits no blind read.")
-        if ask(self._window, GIVE_UP_BLIND, "&Show the model") and study is self._viewer.selection.study:
+        question = GIVE_UP_BLIND if study.blind or study.awaited_by else SHOW_UNRECORDED
+        if ask(self._window, question, "&Show the model") and study is self._viewer.selection.study:
             self._viewer.study_editor.give_up_blind_read()
 
     def _particulars(self, study: Study) -> str:
