@@ -1,7 +1,7 @@
 """An opened image, and the table that draws it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cxrviewer.imaging.location import Location
 from cxrviewer.imaging.metadata import Metadata
+from cxrviewer.imaging.packed_codes import PackedCodes
 from cxrviewer.imaging.presets import AUTOMATIC
 from cxrviewer.imaging.voi import Floats, Voi, Window
 
@@ -28,7 +29,7 @@ class Radiograph:
 
     location: Location
     metadata: Metadata
-    pixels: Codes
+    held_pixels: Codes | PackedCodes
     code_values: Floats  # the modality value of each code, NaN for the blank one
     presets: tuple[Voi, ...]  # the default, then the rest of the file's own, then the automatic window
     overlay: Mask | None = None
@@ -36,12 +37,16 @@ class Radiograph:
     read_literally: Callable[[], Radiograph] | None = None  # where a flaw in the file was corrected
 
     @property
+    def pixels(self) -> Codes:
+        return self.held_pixels.unpack() if isinstance(self.held_pixels, PackedCodes) else self.held_pixels
+
+    @property
     def width(self) -> int:
-        return self.pixels.shape[1]
+        return self.held_pixels.shape[1]
 
     @property
     def height(self) -> int:
-        return self.pixels.shape[0]
+        return self.held_pixels.shape[0]
 
     @property
     def has_blank(self) -> bool:
@@ -58,7 +63,7 @@ class Radiograph:
         brightness = (voi or self.presets[0]).apply(self.code_values[first:])
         if invert != self.inverted:
             brightness = 1 - brightness
-        table = np.zeros(np.iinfo(self.pixels.dtype).max + 1, np.uint8)
+        table = np.zeros(np.iinfo(self.held_pixels.dtype).max + 1, np.uint8)
         table[first : len(self.code_values)] = np.rint(255 * brightness)
         return table
 
@@ -75,8 +80,15 @@ class Radiograph:
 
         Blank pixels stay out of each mean: mixed in, they would draw a bright fringe once the reader inverts.
         """
-        rows, columns = codes.shape[0] // 2 * 2, codes.shape[1] // 2 * 2
-        corners = [codes[row:rows:2, column:columns:2] for row in (0, 1) for column in (0, 1)]
+        rows, columns = codes.shape[0] // 2, codes.shape[1] // 2
+        halved = np.empty((rows, columns), codes.dtype)
+        for top in range(0, rows, _BAND_ROWS):
+            bottom = min(top + _BAND_ROWS, rows)
+            halved[top:bottom] = self._means_of_four(codes[2 * top : 2 * bottom, : 2 * columns])
+        return halved
+
+    def _means_of_four(self, codes: Codes) -> Codes:
+        corners = [codes[row::2, column::2] for row in (0, 1) for column in (0, 1)]
         total = corners[0].astype(np.uint32)
         for corner in corners[1:]:
             total += corner
@@ -85,7 +97,16 @@ class Radiograph:
 
     def render(self) -> NDArray[np.uint8]:
         """The default rendering at the file's own size, without overlay planes: what the model sees."""
-        return look_up(self.table(), self.pixels)
+        if not isinstance(self.held_pixels, PackedCodes):
+            return look_up(self.table(), self.held_pixels)
+        table, grey = self.table(), np.empty(self.held_pixels.shape, np.uint8)
+        for rows, band in self.held_pixels.bands():
+            grey[rows] = look_up(table, band)
+        return grey
+
+    def packed(self) -> Radiograph:
+        """The same image in less memory, until its `pixels` are first asked for."""
+        return replace(self, held_pixels=PackedCodes(self.pixels)) if self.pixels.dtype == np.uint16 else self
 
     def literal_rendering(self) -> NDArray[np.uint8] | None:
         """The rendering without any correction of the file's flaws; None where nothing was corrected.

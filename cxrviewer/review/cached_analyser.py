@@ -4,6 +4,7 @@ import os
 import threading
 import time
 import zlib
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,8 +12,9 @@ from cxrviewer.analysis.packs.loading import ModelError, Pack, find_pack
 from cxrviewer.analysis.pipeline import Analyser, supporting_packs
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.analysis.runtimes.devices import Device
+from cxrviewer.review.memory import release_freed_memory
 from cxrviewer.review.reads.read import StudySummary
-from cxrviewer.review.rendered_film import Picture, open_picture
+from cxrviewer.review.rendered_film import Picture, open_picture, thumbnail_of
 from cxrviewer.review.storage.database import Database
 from cxrviewer.review.storage.result_cache import FilmSummary, ResultCache
 from cxrviewer.review.worklist import Film, digest_of
@@ -33,7 +35,7 @@ class CachedAnalyser:
         self.choice, self.device = pack, device
         self._database = database
         self._session = session
-        self._loading = threading.Lock()
+        self._loading, self._cpu_turn = threading.Lock(), threading.Lock()
         self._analyser: Analyser | None = None
 
     @cached_property
@@ -50,9 +52,11 @@ class CachedAnalyser:
 
     def load(self) -> Analyser:
         with self._loading:
-            # One core is left to the window.
-            threads = max(1, min(4, (os.cpu_count() or 1) - 1))
-            self._analyser = self._analyser or Analyser(self.pack, self.device, threads)
+            if self._analyser is None:
+                # One core is left to the window.
+                threads = max(1, min(4, (os.cpu_count() or 1) - 1))
+                self._analyser = Analyser(self.pack, self.device, threads)
+                release_freed_memory()
             return self._analyser
 
     def remembered(self, film: Film) -> FilmSummary | None:
@@ -65,19 +69,23 @@ class CachedAnalyser:
         return self.remembered(film) or self.examine(film, open_picture(film, for_screen=False)).summary
 
     def examine(self, film: Film, picture: Picture, force: bool = False) -> Examined:
-        metadata = picture.radiograph.metadata
+        metadata, rendering = picture.radiograph.metadata, picture.rendering
         tags = metadata.modality, metadata.view, metadata.age_years, metadata.orientation, metadata.for_processing
         # The film's own digest outlasts corrections to how it is drawn, and a result must not.
-        content = digest_of(picture.digest, zlib.crc32(picture.rendering.data), *tags)
+        content = digest_of(picture.digest, zlib.crc32(rendering.data), *tags)
         analysis, seconds = None if force else self._cache.analysis(content), None
         if analysis is None:
-            analyser, started = self.load(), time.perf_counter()
-            try:
-                analysis = analyser.analyse(picture.rendering, metadata, force)
-            except ModelError as error:
-                analysis = Analysis(self.pack.id, declined=str(error))
-            seconds = time.perf_counter() - started
-        summary = FilmSummary(picture.digest, picture.thumbnail(), StudySummary.of(analysis))
+            analyser = self.load()
+            # Each film that is under way on the CPU takes working memory, which ONNX Runtime then keeps.
+            with nullcontext() if self.device.gpu else self._cpu_turn:
+                started = time.perf_counter()
+                try:
+                    analysis = analyser.analyse(rendering, metadata, force)
+                except ModelError as error:
+                    analysis = Analysis(self.pack.id, declined=str(error))
+                seconds = time.perf_counter() - started
+            release_freed_memory()
+        summary = FilmSummary(picture.digest, thumbnail_of(rendering), StudySummary.of(analysis))
         if not force:
             self._cache.keep(film.stamp, content, summary, analysis)
         return Examined(analysis, self.pack, summary, seconds, self.device.name)

@@ -93,4 +93,4 @@ def _opened(location: Location) -> Film | None:
         links = links_of(location, radiograph.metadata)
     except UnreadableImage:
         return None
-    return Film(location, radiograph.metadata, links=links, digest=digest_of_pixels(radiograph, radiograph.render()))
+    return Film(location, radiograph.metadata, links=links, digest=digest_of_pixels(radiograph))

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +26,21 @@ class ChangedOnDisk(UnreadableImage):
 @dataclass(frozen=True, eq=False)
 class Picture:
     radiograph: Radiograph
-    rendering: NDArray[np.uint8]
     digest: str
-    levels: tuple[Codes, ...]
-    """The pixels, then each halving of them."""
+    halvings: tuple[Codes, ...]
+    """Level 0 is the radiograph's own pixels, and these are the levels from 1 on."""
     planes: tuple[Mask, ...]
     """The overlay planes at each level, if the file has any."""
+    kept_rendering: NDArray[np.uint8] | None
+    """None for the screen, which draws from the codes and holds many films at once."""
+
+    @property
+    def rendering(self) -> NDArray[np.uint8]:
+        """The default rendering. It may have to be made, which is work for a background thread."""
+        return self.radiograph.render() if self.kept_rendering is None else self.kept_rendering
+
+    def codes(self, level: int) -> Codes:
+        return self.halvings[level - 1] if level else self.radiograph.pixels
 
     def grey(
         self,
@@ -48,26 +57,31 @@ class Picture:
         """
         x, y, width, height = part
         region = np.s_[y : y + height, x : x + width]
-        grey = look_up(self.radiograph.table(voi, invert), self.levels[level][region])
+        grey = look_up(self.radiograph.table(voi, invert), self.codes(level)[region])
         if planes and self.planes:
             grey[self.planes[level][region]] = 0 if invert else 255
         size = 2**level
         boxes = [(a // size - x, b // size - y, c // size + 1 - x, d // size + 1 - y) for a, b, c, d in hidden]
         return blacked_out(grey, boxes) if boxes else grey
 
-    def thumbnail(self) -> bytes:
-        image, content = Image.fromarray(self.rendering), io.BytesIO()
-        image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        image.save(content, "JPEG", quality=80)
-        return content.getvalue()
+
+def thumbnail_of(rendering: NDArray[np.uint8]) -> bytes:
+    image, content = Image.fromarray(rendering), io.BytesIO()
+    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    image.save(content, "JPEG", quality=80)
+    return content.getvalue()
 
 
-def open_picture(film: Film, for_screen: bool = True) -> Picture:
+def open_picture(film: Film, for_screen: bool = True, packed: bool = False) -> Picture:
+    """A film that fits its pane is drawn from a halving, so its own pixels can wait `packed` until the reader zooms."""
     radiograph = read_radiograph(film.location)
     if stamp_of(film.location) != film.stamp:
         raise ChangedOnDisk("The file has changed since it was listed. Press F5 to list it again.")
-    rendering = radiograph.render()
+    rendering = None if for_screen else radiograph.render()
     film.digest = digest_of_pixels(radiograph, rendering)
+    if for_screen:
+        # The literal reading was needed for the digest alone, and holds a second copy of the pixels.
+        radiograph = replace(radiograph, read_literally=None)
     levels = [radiograph.pixels]
     while for_screen and min(levels[-1].shape) >= 2 * SMALLEST_LEVEL:
         levels.append(radiograph.halve(levels[-1]))
@@ -76,13 +90,15 @@ def open_picture(film: Film, for_screen: bool = True) -> Picture:
         # A thin line survives halving only if any of four pixels sets the new one.
         corners = [planes[-1][row : 2 * rows : 2, column : 2 * columns : 2] for row in (0, 1) for column in (0, 1)]
         planes.append(np.logical_or.reduce(corners))
-    return Picture(radiograph, rendering, film.digest, tuple(levels), tuple(planes))
+    if packed and levels[1:]:
+        radiograph = radiograph.packed()
+    return Picture(radiograph, film.digest, tuple(levels[1:]), tuple(planes), rendering)
 
 
-def digest_of_pixels(radiograph: Radiograph, rendering: NDArray[np.uint8]) -> str:
+def digest_of_pixels(radiograph: Radiograph, rendering: NDArray[np.uint8] | None = None) -> str:
     """Signatures and measurements are stored under this, so it may not change."""
-    literal = radiograph.literal_rendering()
-    greys = rendering if literal is None else literal
+    if (greys := radiograph.literal_rendering()) is None:
+        greys = radiograph.render() if rendering is None else rendering
     digest = hashlib.sha256(f"{greys.shape[1]}x{greys.shape[0]}".encode())
     digest.update(greys.data)
     return digest.hexdigest()[:32]
@@ -94,4 +110,4 @@ def digest_at(location: Location) -> str | None:
         radiograph = read_radiograph(location)
     except UnreadableImage:
         return None
-    return digest_of_pixels(radiograph, radiograph.render())
+    return digest_of_pixels(radiograph)

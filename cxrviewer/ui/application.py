@@ -1,6 +1,5 @@
 """Starting the window."""
 
-import ctypes
 import gc
 import signal
 import sys
@@ -11,6 +10,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
+from cxrviewer.review.memory import map_large_blocks
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.storage.database import Database, StorageError
 from cxrviewer.review.storage.store import Store, default_path
@@ -78,10 +78,7 @@ def tune_interpreter() -> None:
     gc.freeze()
     # A full collection walks the whole worklist, and pixels are freed without one.
     gc.set_threshold(700, 10, 100_000)
-    if sys.platform == "linux":
-        # Left to itself, glibc keeps each thread's freed films, which come to hundreds of megabytes.
-        mmap_threshold = -3
-        ctypes.CDLL(None).mallopt(mmap_threshold, 4 * 2**20)
+    map_large_blocks()
 
 
 def run(paths: Sequence[Path]) -> int:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QMainWindow
 
 from cxrviewer.review.reads.measurements import Kind
 from cxrviewer.review.state.panes import AUTOMATIC_RATIO
 from cxrviewer.review.state.viewer_model import ViewerModel
+from cxrviewer.review.worker import Worker
 from cxrviewer.ui.panels.context_panel import ContextPanel
 from cxrviewer.ui.panels.findings_panel import FindingsPanel
 from cxrviewer.ui.panels.report_panel import ReportPanel
@@ -24,6 +26,10 @@ if TYPE_CHECKING:
     from cxrviewer.ui.dialogs.dialog_controller import DialogController
     from cxrviewer.ui.dialogs.export_controller import ExportController
 
+DIALOG_MODULES = (
+    "dialogs.dialog_controller", "dialogs.export_controller", "readers.readers_controller", "pacs.pacs_controller",
+)  # fmt: skip
+IMPORT_DELAY_MILLISECONDS = 1000
 TOOL_HINTS = {
     "angle": "Click one end, the vertex, then the other end.",
     "arrow": "Drag from the arrow's tip to its tail.",
@@ -32,7 +38,7 @@ TOOL_HINTS = {
 
 
 class Controls:
-    """Dialogs and exports are imported on first use, to keep start-up short."""
+    """Dialogs are imported in the background, so that neither start-up nor their first use waits for them."""
 
     def __init__(self, window: QMainWindow, viewer: ViewerModel, act: Callable[[str], None]) -> None:
         """`act` runs an action by its id."""
@@ -47,6 +53,12 @@ class Controls:
         self.worklist.refreshed.connect(self.context.refresh)
         self.findings.list.chose.connect(self.viewports.deselect)
         self.findings.list.acted.connect(act)
+        self._importer = Worker("import", viewer.post)
+        QTimer.singleShot(IMPORT_DELAY_MILLISECONDS, window, self._import_dialogs)
+
+    def _import_dialogs(self) -> None:
+        for name in () if self.viewer.closed else DIALOG_MODULES:
+            self._importer.run(partial(import_module, f"cxrviewer.ui.{name}"), lambda module: None, lambda error: None)
 
     @cached_property
     def dialogs(self) -> DialogController:
@@ -62,6 +74,7 @@ class Controls:
 
     def close(self) -> None:
         self.report.stop()
+        self._importer.close()
         self.viewports.image_window.hide()
         for part in ("readers", "exchange", "dialogs"):
             with suppress(KeyError):
@@ -70,10 +83,12 @@ class Controls:
     def grab_view(self, identity: bool) -> QImage:
         """Without identity, a film whose `text_boxes` are not known yet is left blank."""
         display = self.viewer.display
-        hidden = display.hide_identity
-        display.set(hide_identity=not identity)
+        if must_change := display.hide_identity == identity:
+            display.toggle("hide_identity")
+        self.viewports.redraw()
         image = self.viewports.canvas.grab().toImage()
-        display.set(hide_identity=hidden)
+        if must_change:
+            display.toggle("hide_identity")
         return image
 
     def summary(self) -> None:

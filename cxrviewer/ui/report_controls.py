@@ -50,7 +50,7 @@ class ReportControls(QObject):
         """One key for both, since a Mac's delete key is Backspace."""
         view = self._viewports.active
         if view.shown and view.shown.passing_marks.pop(view.selected or "", None):
-            view.viewport().update()
+            view.update()
         elif view.selected in [each.id for each in self._viewer.editor.read().measurements]:
             self._viewer.editor.erase(view.selected or "")
         elif view.selected is None:

@@ -27,6 +27,8 @@ from cxrviewer.ui.theme import apply_theme
 from tests.imaging.builders import deepen, dicom, full_window, write
 
 MARK = b"900000000"
+DIALOGS = """add_finding pair summary export_film packs copy_draft save_view new_session sessions urgency tags history
+template templates shortcuts compare_readers teaching ask_colleague set_up_pacs about"""
 
 
 def write_studies(folder, side, count):
@@ -64,7 +66,7 @@ def wait(condition):
 
 def pause(seconds):
     end = time.perf_counter() + seconds
-    wait(lambda: time.perf_counter() > end)
+    return wait(lambda: time.perf_counter() > end)
 
 
 def report(name, seconds):
@@ -85,7 +87,7 @@ def frames(change, count=60):
 def time_frames(window):
     view, viewports = window.viewports.main, window.viewports
     window.viewer.display.set(heatmap=True)
-    assert view.heat_layer.isVisible()
+    assert view.heat_layer.image is not None
     for zoom in (1, 1.6, 4):
         viewports.reset()
         viewports.zoom(zoom)
@@ -98,7 +100,7 @@ def drag(view, button):
 
     def send(kind, held, step=0):
         at.setY(at.y() + step)
-        QApplication.sendEvent(view.viewport(), QMouseEvent(kind, at, at, button, held, Qt.NoModifier))
+        QApplication.sendEvent(view, QMouseEvent(kind, at, at, button, held, Qt.NoModifier))
 
     send(QEvent.MouseButtonPress, button)
     times = frames(lambda sign: send(QEvent.MouseMove, button, 4 * sign))
@@ -106,7 +108,9 @@ def drag(view, button):
     return times
 
 
-def next_study(window):
+def next_study(window, after_seconds=0):
+    if after_seconds:
+        pause(after_seconds)
     start = time.perf_counter()
     window.commands.trigger("next_study")
     selection = window.viewer.selection
@@ -130,7 +134,7 @@ def time_reading(folder, count):
         pause(0.3)
         print(f"Frames with the heatmap on, in a window of {size[0]} x {size[1]}")
         time_frames(window)
-    report("Next study, after half a second on the last", [pause(0.5) or next_study(window) for _ in range(20)])
+    report("Next study, after half a second on the last", [next_study(window, 0.5) for _ in range(20)])
     report("Next study, with the key held down", [next_study(window) for _ in range(count - 21)])
     report_memory(f"{count} studies")
     window.close()
@@ -152,15 +156,15 @@ def time_comparing(folder, count):
     pause(3)
     print("Frames with four panes")
     time_frames(window)
-    report(
-        "Next study with its prior, after 3 s on the last", [pause(3) or next_study(window) for _ in range(count - 1)]
-    )
+    report("Next study with its prior, after 3 s on the last", [next_study(window, 3) for _ in range(count - 1)])
     report_memory(f"{count} studies with laterals and priors")
-    for action in ("add_finding", "pair", "summary", "export_film", "packs"):
+    viewer.sessions.rename_reader("Dr Test")
+    for action in DIALOGS.split():
         start = time.perf_counter()
         window.commands.trigger(action)
         QApplication.processEvents()
-        print(f"UI thread held by the first {action}: {1000 * (time.perf_counter() - start):.0f} ms")
+        opening, filling = time.perf_counter() - start, pause(1).max()
+        print(f"UI thread held by the first {action}: {1000 * opening:.0f} ms, then at most {1000 * filling:.0f} ms")
         QApplication.activeModalWidget().close()
     window.close()
 

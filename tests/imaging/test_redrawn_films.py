@@ -19,7 +19,7 @@ def test_reads_and_measurements_stay_with_a_film_whose_rendering_changed(tmp_pat
     assert len(studies) == 7
     for study in studies:
         [film] = study.films
-        opened = open_picture(film)
+        opened = open_picture(film, for_screen=False)
         assert opened.rendering.tolist() != opened.radiograph.literal_rendering().tolist()
         assert study.read.state == "signed" and film.location.name in "".join(study.read.report.text.values())
         assert [each.film for each in study.read.measurements] == [opened.digest]

@@ -35,10 +35,10 @@ def test_an_aligned_prior_stays_on_the_same_rib_and_can_be_laid_over_the_film(co
     shown = [comparing.viewports.flip_flicker() or prior.shown for _ in range(2)]
     assert {each.study.label.date for each in shown} == {"2023-01-01", "2024-01-01"} and prior.finding is None
     press(comparing, "Shift+S")
-    qtbot.waitUntil(prior.difference_layer.isVisible)
+    qtbot.waitUntil(lambda: prior.difference_layer.image is not None)
     assert np.median(colour_at(prior, 72, 100)) == pytest.approx(128, abs=40)
     press(comparing, "Right", "Shift+S")
-    assert not prior.difference_layer.isVisible() and "prior of this view first" in comparing.viewer.messages.text
+    assert prior.difference_layer.image is None and "prior of this view first" in comparing.viewer.messages.text
 
 
 def test_every_pane_windows_and_measures_and_only_this_studys_marks_are_kept(comparing, press, settle):

@@ -21,7 +21,7 @@ def test_the_empty_window_offers_the_sample_which_opens_with_bars_and_heat(windo
     settle(window)
     first = window.findings.list.rows[0]
     window.viewer.findings.choose(first.label)
-    assert window.viewports.main.heat_layer.isVisible() and window.viewports.main.finding is first.finding
+    assert window.viewports.main.heat_layer.image is not None and window.viewports.main.finding is first.finding
     assert "sensitivity" in window.findings.explanation.text() and "PPV" in window.findings.explanation.text()
     assert window.intended_use.isVisible() and window.intended_use.text() == INTENDED_USE
 
@@ -52,7 +52,7 @@ def test_a_failed_open_leaves_no_image_and_no_score(start, clinic, settle, conte
     window.viewer.open([clinic / "bad.dcm"])
     settle(window)
     assert window.findings.cautions.text() == window.viewer.selection.shown.film.error
-    assert window.viewports.main.film_layer.image is None and not window.viewports.main.heat_layer.isVisible()
+    assert window.viewports.main.film_layer.image is None and window.viewports.main.heat_layer.image is None
     assert not window.findings.list.rows and not window.report.sign.isEnabled()
 
 
@@ -63,23 +63,23 @@ def test_an_empty_folder_says_so(start, tmp_path, settle):
 def test_no_frame_pairs_a_result_with_another_image(start, tmp_path, model, press, qtbot, monkeypatch, settle):
     for number in range(12):
         save_film(tmp_path / "many" / f"{number:02}.dcm", number, "Mass")
-    model.delay, frames, paint = 0.04, [], FilmView.drawForeground
+    model.delay, frames, paint = 0.04, [], FilmView.paintEvent
 
     def inspect(view, *arguments):
         paint(view, *arguments)
         rows = window.findings.list.rows
-        if rows or view.heat_layer.isVisible():
-            on_screen = view.film_layer._source[0]
+        if rows or view.heat_layer.image is not None:
+            on_screen = view.film_layer.source[0]
             own = view.shown.analysis
             frames.append(
                 window.findings.cautions.text() == f"sum {on_screen.rendering.sum()}"
-                and view._heated is own.finding("Mass") is rows[0].finding
+                and view.heat_layer.source[0] is own.finding("Mass") is rows[0].finding
                 and on_screen.radiograph.metadata.patient_id == window.viewer.selection.study.label.patient_id
             )
 
     window = start()
     window.viewer.display.set(heatmap=True)
-    monkeypatch.setattr(FilmView, "drawForeground", inspect)
+    monkeypatch.setattr(FilmView, "paintEvent", inspect)
     window.viewer.open([tmp_path / "many"])
     qtbot.waitUntil(lambda: len(window.viewer.worklist.rows) == 12)
     for step, key in enumerate(["Right"] * 11 + ["Left"] * 11 + ["Right", "Right", "Left"] * 6):

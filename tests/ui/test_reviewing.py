@@ -89,7 +89,7 @@ def test_a_blind_session_looks_the_same_whatever_the_model_says(begin, press, se
     window.worklist.order.setCurrentText("Most urgent first")
     press(window, "A", "O", "4", "Down", "K")
     flagged = window.findings.grab().toImage()
-    assert not window.viewports.main.heat_layer.isVisible() and window.viewports.main.finding is None
+    assert window.viewports.main.heat_layer.image is None and window.viewports.main.finding is None
     assert window.viewer.selection.shown.analysis is None and not window.viewer.selection.study.read.measurements
     assert [
         (study.label.patient_id, window.viewer.worklist.describe(study, 1, False).answer)

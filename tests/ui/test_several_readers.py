@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from cxrviewer.review.readers.site_calibration import SiteFilms
+from cxrviewer.ui import theme
 from tests.made_up import finds
 from tests.review.readers.test_site_calibration import site_films
 
@@ -84,6 +85,13 @@ def test_two_stores_exchange_a_session_and_hold_a_meeting(
     for tab, table in enumerate([comparison.agreement, comparison.effect, comparison.thresholds], 1):
         comparison.tabs.setCurrentIndex(tab)
         assert table.topLevelItemCount()
+    comparison.finding.setCurrentText("Effusion")
+    comparison.refresh()
+    for plot in (comparison.calibration, comparison.roc):
+        drawn = plot.grab().toImage()
+        assert theme.FLAG in {
+            drawn.pixelColor(x, y).name() for x in range(0, drawn.width(), 3) for y in range(0, drawn.height(), 3)
+        }
 
     comparison.hold_meeting()
     meeting = comparison.meeting

@@ -39,12 +39,12 @@ def colour_at(view, x, y):
 def drag(view, button, start, end):
     steps = [(QEvent.MouseButtonPress, start, button), (QEvent.MouseMove, end, button)]
     for kind, point, held in [*steps, (QEvent.MouseButtonRelease, end, Qt.NoButton)]:
-        QApplication.sendEvent(view.viewport(), QMouseEvent(kind, point, point, button, held, Qt.NoModifier))
+        QApplication.sendEvent(view, QMouseEvent(kind, point, point, button, held, Qt.NoModifier))
 
 
 def wheel(view, at, notches, modifier=Qt.NoModifier):
     event = QWheelEvent(at, at, QPoint(), QPoint(0, 120 * notches), Qt.NoButton, modifier, Qt.NoScrollPhase, False)
-    QApplication.sendEvent(view.viewport(), event)
+    QApplication.sendEvent(view, event)
 
 
 @pytest.mark.parametrize("keys", [[], ["R"], ["X"], ["R", "X", "+"], ["X", "Shift+R", "R", "R", "-"]])
@@ -116,7 +116,7 @@ def test_a_lateral_shows_beside_its_frontal_and_can_be_analysed_anyway(start, cl
     main, beside = window.viewports.views[:2]
     assert [view.shown.film.metadata.view for view in (main, beside)] == ["PA", "LL"] and beside.isVisible()
     wheel(main, QPointF(99, 99), -1)
-    assert "lateral" in settle(window).findings.cautions.text() and not main.heat_layer.isVisible()
+    assert "lateral" in settle(window).findings.cautions.text() and main.heat_layer.image is None
     press(window, "Shift+A")
     assert "analysed anyway" in window.findings.headline.text() and window.findings.list.rows == []
 

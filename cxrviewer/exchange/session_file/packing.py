@@ -12,7 +12,6 @@ import msgspec
 from cxrviewer.errors import UserError
 from cxrviewer.exchange.report.content import ReportImage
 from cxrviewer.exchange.session_file import manifest as file_format
-from cxrviewer.exchange.session_file.anonymous_film import anonymous_film
 from cxrviewer.exchange.session_file.manifest import Manifest, PackedCase, PackedFilm
 from cxrviewer.files import write_whole
 from cxrviewer.imaging.source import open_source
@@ -90,6 +89,9 @@ def _readings(case: Case | None, enclosures: Enclosures) -> list[CaseReading]:
 def _film_bytes(film: Film, case: str, place: int, identity: bool) -> bytes:
     picture = open_picture(film, for_screen=False)  # which refuses a file that has changed since it was listed
     if not identity:
+        # Here, so that opening a dialog does not wait for highdicom.
+        from cxrviewer.exchange.session_file.anonymous_film import anonymous_film
+
         return anonymous_film(ReportImage(picture), case, place)
     with open_source(film.location) as source:
         return source.stream.read()

@@ -74,6 +74,7 @@ class FilmLoader:
     def __init__(self, post: Post, analyser: ActiveAnalyser, display: DisplayOptions) -> None:
         self._analyser, self._display = analyser, display
         self._wanted: dict[Film, LoadedFilm] = {}
+        self._ahead: set[Film] = set()
         self._opening = Worker("open", post, threads=2)
         self._analysing = Worker("analyse", post)
         self._explaining = Worker("explain", post)
@@ -86,7 +87,7 @@ class FilmLoader:
     def want(self, films: list[tuple[Study, Film]], ahead: Sequence[tuple[Study, Film]] = ()) -> None:
         """Hold these films ready, the first first, and let go of all others. Those `ahead` are not on screen yet."""
         before = self._wanted
-        self._wanted = {}
+        self._wanted, self._ahead = {}, {film for _, film in ahead} - {film for _, film in films}
         for study, film in dict.fromkeys([*films, *ahead]):
             kept = before.get(film)
             self._wanted[film] = kept if kept and kept.study is study else LoadedFilm(study, film)
@@ -170,7 +171,7 @@ class FilmLoader:
             return
         if loaded.picture is None:
             done, failed = partial(self._opened, loaded), partial(self._unreadable, loaded)
-            loaded._request = self._opening.run(partial(open_picture, film), done, failed)
+            loaded._request = self._opening.run(partial(open_picture, film, packed=film in self._ahead), done, failed)
         elif loaded._examined is None and loaded.problem is None:
             answer = partial(self._answered, loaded, self._analyser.current, loaded.forced)
             work = partial(self._analyser.current.examine, film, loaded.picture, loaded.forced)

@@ -7,6 +7,8 @@ from pathlib import Path
 from cxrviewer.analysis.packs.loading import BUNDLED, ModelError, Pack, open_pack, pack_folders
 from cxrviewer.analysis.pipeline import Analyser
 from cxrviewer.analysis.results import Analysis
+from cxrviewer.review.cached_analyser import Examined
+from cxrviewer.review.memory import release_freed_memory
 from cxrviewer.review.rendered_film import Picture
 
 
@@ -25,7 +27,8 @@ class PackComparison:
     problems: list[str] = field(default_factory=list)
 
 
-def compare_packs(user_folders: Sequence[Path], picture: Picture | None) -> PackComparison:
+def compare_packs(user_folders: Sequence[Path], picture: Picture | None, known: Examined | None) -> PackComparison:
+    """`known` is the answer of the pack in use, which then need not be loaded a second time."""
     comparison, folders = PackComparison(), pack_folders(user_folders)
     comparison.problems += [
         f"{root} holds no pack." for root in user_folders if not any(f.is_relative_to(root) for f in folders)
@@ -37,11 +40,14 @@ def compare_packs(user_folders: Sequence[Path], picture: Picture | None) -> Pack
             pack.verify()
             if pack.task == "findings":
                 analysis = None
-                if picture:
+                if known and known.pack.checksum == pack.checksum:
+                    analysis = known.analysis
+                elif picture:
                     analysis = Analyser(pack, threads=1).analyse(picture.rendering, picture.radiograph.metadata)
                 comparison.choices.append(PackChoice(folder.name if is_bundled else str(folder), pack, analysis))
             elif is_bundled:
                 comparison.supporting.append(pack)
         except ModelError as error:
             comparison.problems.append(str(error))
+        release_freed_memory()
     return comparison

@@ -19,7 +19,7 @@ class PriorComparison:
 
     def __init__(self, post: Post, selection: Selection, display: DisplayOptions) -> None:
         self._selection, self._display = selection, display
-        self._worker = Worker("subtract", post)
+        self._worker = Worker("compare", post)
         self._asked_for: tuple[object, ...] = ()
         self._difference: Grey | None = None
 
@@ -29,6 +29,12 @@ class PriorComparison:
         if current.analysis is None or prior.analysis is None or len(directions) > 1:
             return None
         return align(prior.analysis, current.analysis) if self._display.aligned or self._display.blend else None
+
+    def align_ahead(self) -> None:
+        """`align` remembers its answers, so the next study does not wait for the fit."""
+        for current, prior in self._selection.next_counterparts.items():
+            if current.analysis and prior.analysis:
+                self._worker.run(partial(align, prior.analysis, current.analysis), lambda fit: None, lambda error: None)
 
     def toggle_blend(self, blend: Blend) -> None:
         """Films that are not aligned are never laid over each other: every edge would look like a change."""
@@ -51,8 +57,11 @@ class PriorComparison:
         if (wanted := (alignment, hide)) != self._asked_for:
             self._asked_for, self._difference = wanted, None
             hidden = (current.text_boxes or (), prior.text_boxes or ()) if hide else ((), ())
-            work = partial(subtract, now.rendering, before.rendering, alignment, hidden)
-            self._worker.run(work, partial(self._subtracted, wanted), lambda error: self._display.set(blend=""))
+            self._worker.run(
+                lambda: subtract(now.rendering, before.rendering, alignment, hidden),
+                partial(self._subtracted, wanted),
+                lambda error: self._display.set(blend=""),
+            )
         return self._difference
 
     def close(self) -> None:

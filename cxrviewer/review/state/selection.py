@@ -17,6 +17,7 @@ from cxrviewer.review.view_pairing import like_film, main_film, other_view
 from cxrviewer.review.worklist import Film, Study
 
 UNDATED = "unknown date"
+MOST_FILMS_AHEAD = 4
 
 
 class Selection:
@@ -40,6 +41,8 @@ class Selection:
         self.prior: Study | None = None
         self.counterparts: dict[LoadedFilm, LoadedFilm] = {}
         """For `shown` and `beside`, the prior's film of the same view, if it has one."""
+        self.next_counterparts: dict[LoadedFilm, LoadedFilm] = {}
+        """The same for the study that is likeliest to be next."""
         self._display = display
         self._is_prior_chosen = False
         self._paired: dict[Study, list[Study]] = {}
@@ -186,7 +189,7 @@ class Selection:
         """Decide what is on screen, in one step, before anything is drawn."""
         study = self.study
         self.shown = self.beside = None
-        self.counterparts = {}
+        self.counterparts, self.next_counterparts = {}, {}
         if study is None or not study.films:
             self.prior = None
             self._loader.want([])
@@ -195,21 +198,25 @@ class Selection:
             self.prior = self._usual_prior(study)
         film = film if film and film in study.films else main_film(study)
         pairs = _paired_views(study, film, self.prior, self.is_paired_by_hand)
-        ahead: list[tuple[Study, Film]] = []
-        following = dict.fromkeys([self._worklist.next_to_read(), self._worklist.neighbour(1)])
-        for number, near in enumerate(
-            each for each in (*following, self._worklist.neighbour(-1)) if each and each.films
-        ):
-            # Each film takes tens of megabytes, so only the likeliest study is held whole.
-            prior = self._usual_prior(near)
-            films = _films_of(_paired_views(near, main_film(near), prior), near, prior)
-            ahead += films[:1] if number else films
+        ahead, next_pairs = self._likely_next()
         self._loader.want(_films_of(pairs, study, self.prior), ahead)
-        loaded = self._loader.loaded
-        self.shown, self.beside, *_ = (*map(loaded, pairs), None)
-        self.counterparts = {loaded(own): loaded(earlier) for own, earlier in pairs.items() if earlier}
+        self.shown, self.beside, *_ = (*map(self._loader.loaded, pairs), None)
+        self.counterparts, self.next_counterparts = self._loaded_pairs(pairs), self._loaded_pairs(next_pairs)
         self._queue.prioritise(other for other in study.films if other is not film)
         self.changed.emit()
+
+    def _likely_next(self) -> tuple[list[tuple[Study, Film]], dict[Film, Film | None]]:
+        """The films to open ahead, and the pairs among them. Only the likeliest study is whole: films are large."""
+        near = dict.fromkeys([self._worklist.next_to_read(), self._worklist.neighbour(1), self._worklist.neighbour(-1)])
+        if not (studies := [each for each in near if each and each.films]):
+            return [], {}
+        likeliest, prior = studies[0], self._usual_prior(studies[0])
+        pairs = _paired_views(likeliest, main_film(likeliest), prior)
+        films = [*_films_of(pairs, likeliest, prior), *((each, main_film(each)) for each in studies[1:])]
+        return films[:MOST_FILMS_AHEAD], pairs
+
+    def _loaded_pairs(self, pairs: dict[Film, Film | None]) -> dict[LoadedFilm, LoadedFilm]:
+        return {self._loader.loaded(own): self._loader.loaded(earlier) for own, earlier in pairs.items() if earlier}
 
     def _listed(self, scan: Scan, placed: list[tuple[Study, Film]]) -> None:
         if self._awaited and self._awaited[0] is scan:

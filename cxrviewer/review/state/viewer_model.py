@@ -200,6 +200,7 @@ class ViewerModel:
 
     def _loaded(self, loaded: LoadedFilm) -> None:
         self.worklist.changed.emit()
+        self.comparison.align_ahead()
         if loaded.film.summary:
             # Not sooner: the first answer must not wait for torch.
             self.analyser.device.look_for_gpu()

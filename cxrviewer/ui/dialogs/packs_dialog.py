@@ -33,6 +33,7 @@ class PacksDialog(Sheet):
         tabs.addTab(self.card, "Model cards")
         shown = viewer.selection.shown
         self._picture = shown.picture if shown and not shown.study.concealed else None
+        self._known = shown.examined if shown and not shown.forced else None
         tabs.setTabVisible(0, self._picture is not None)
         self.offer("&Use this model", self.use)
         self.offer("&Add a folder of packs…", self.add_folder)
@@ -54,7 +55,7 @@ class PacksDialog(Sheet):
         return self._viewer.preferences.get("pack_folders", [])
 
     def _reload(self) -> None:
-        work = partial(compare_packs, [Path(folder) for folder in self._folders()], self._picture)
+        work = partial(compare_packs, [Path(folder) for folder in self._folders()], self._picture, self._known)
         self._worker.run(work, self._show, lambda error: show_text(self.problems, str(error)))
 
     def _show(self, comparison: PackComparison) -> None:

@@ -1,4 +1,4 @@
-"""Where the work of several readers joins the window. The rest of this package is imported on first use."""
+"""Where the work of several readers joins the window. The rest of this package is imported after start-up."""
 
 from collections.abc import Callable
 from functools import cached_property

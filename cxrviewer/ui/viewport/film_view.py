@@ -1,21 +1,16 @@
 """One film with its heatmap. Image, heat and marks all come from the one LoadedFilm that it is given."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import pyqtgraph as pg
-from PIL import Image
-from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QPainter, QResizeEvent, QTransform
-from PySide6.QtWidgets import QGraphicsView
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent, QTransform
+from PySide6.QtWidgets import QWidget
 
-from cxrviewer.analysis import overlay
 from cxrviewer.analysis.burned_in import Box
 from cxrviewer.analysis.maps.methods import OWN_METHOD
 from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Radiograph
-from cxrviewer.review.alignment import Grey
 from cxrviewer.review.reads.measurements import Measurement
 from cxrviewer.review.rendered_film import Picture
 from cxrviewer.review.state.display_options import DisplayOptions
@@ -23,59 +18,16 @@ from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.panes import Pane, marks_on
 from cxrviewer.ui import theme
 from cxrviewer.ui.viewport import corner_text, film_drawing
+from cxrviewer.ui.viewport.layers import DifferenceLayer, FilmLayer, HeatLayer
 from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform, undistorted, warp
 
 LENS_RADIUS, LENS_POWER = 130, 2.5
 
 
-class FilmLayer(pg.ImageItem):
-    """The part of a picture that a transform brings into view, windowed, from the level nearest that size."""
-
-    def __init__(self) -> None:
-        super().__init__(axisOrder="row-major")
-        self._source: tuple[object, ...] = ()
-        self._part = QRect()
-
-    def draw(
-        self,
-        picture: Picture,
-        display_window: DisplayWindow,
-        planes: bool,
-        hidden: Sequence[Box],
-        to_view: QTransform,
-        view: QRectF,
-        dpr: float,
-    ) -> None:
-        scale = dpr * max(math.hypot(to_view.m11(), to_view.m12()), math.hypot(to_view.m21(), to_view.m22()))
-        # During a window drag, a level up to 1.4 times coarser than the screen will do.
-        level = min(len(picture.levels) - 1, max(0, int(-math.log2(scale) + 0.5 * display_window.dragging)))
-        codes, to_view = picture.levels[level], QTransform.fromScale(2**level, 2**level) * to_view
-        whole = QRect(0, 0, codes.shape[1], codes.shape[0])
-        needed = to_view.inverted()[0].mapRect(view).toAlignedRect().adjusted(-1, -1, 1, 1) & whole
-        source = picture, level, display_window.voi, display_window.inverted, planes, hidden
-        if needed.isEmpty():
-            return self.wipe()
-        if source != self._source or not self._part.contains(needed):
-            # Once the reader pans, a margin saves windowing again on every move.
-            margin = needed.width() // 6 if source == self._source else 0
-            part = self._part = needed.adjusted(-margin, -margin, margin, margin) & whole
-            self._source, region = source, (part.x(), part.y(), part.width(), part.height())
-            self.setImage(
-                picture.grey(level, region, display_window.voi, display_window.inverted, planes, hidden),
-                levels=None,
-                autoLevels=False,
-            )
-        self.setTransform(QTransform.fromTranslate(self._part.x(), self._part.y()) * to_view)
-
-    def wipe(self) -> None:
-        self._source = ()
-        self.clear()
-
-
-class FilmView(pg.GraphicsView):
+class FilmView(QWidget):
     def __init__(self, display: DisplayOptions, redact: Callable[[str], str]) -> None:
+        super().__init__()
         self.shown: LoadedFilm | None = None
-        super().__init__(background="k")
         self.display, self._redact = display, redact
         self.view_transform, self.display_window = ViewTransform(), DisplayWindow()
         self.finding: Finding | None = None
@@ -86,20 +38,10 @@ class FilmView(pg.GraphicsView):
         self.selected: str | None = None
         self.is_outlined = False
         self.film_layer, self._lens = FilmLayer(), FilmLayer()
-        self.heat_layer = pg.ImageItem(axisOrder="row-major")
-        self._heated: Finding | None = None
-        self._heat_offset = QTransform()
-        self.difference_layer = pg.ImageItem(axisOrder="row-major")
-        self._subtracted: Grey | None = None
-        self.addItem(self.film_layer)
-        self.addItem(self.difference_layer)
-        self.addItem(self.heat_layer)
-        self.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
-        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
-        self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAcceptDrops(False)
-        self.viewport().setAcceptDrops(False)
+        self.heat_layer, self.difference_layer = HeatLayer(), DifferenceLayer()
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMouseTracking(True)
+        self.setMinimumSize(64, 64)
 
     @property
     def picture(self) -> Picture | None:
@@ -138,48 +80,27 @@ class FilmView(pg.GraphicsView):
         self.redraw()
 
     def redraw(self) -> None:
-        picture, display = self.picture, self.display
-        heat = self.finding if display.overlays and display.heatmap and not self._shows_all_flags else None
-        self.heat_layer.setVisible(bool(picture and heat))
-        self._place_difference()
+        self._place_layers()
+        self.update()
+
+    def _place_layers(self) -> None:
+        picture, display, frame = self.picture, self.display, self.frame_film
         if picture is None or self.pane.blend == "subtraction":
             self.film_layer.wipe()
         else:
+            to_view, area = self._pixels_to_view(picture.radiograph), QRectF(self.rect())
+            planes, dpr = display.draws_planes, self.devicePixelRatioF()
+            self.film_layer.place(picture, self.display_window, planes, self._hidden_text, to_view, area, dpr)
+        if picture and self.finding and display.overlays and display.heatmap and not self._shows_all_flags:
             film = picture.radiograph
-            to_view = self._pixels_to_view(film)
-            self.film_layer.draw(
-                picture,
-                self.display_window,
-                display.draws_planes,
-                self._hidden_text,
-                to_view,
-                QRectF(self.rect()),
-                self.devicePixelRatioF(),
-            )
-            if heat and heat is not self._heated:
-                self._load_heat(heat)
-            to_film = QTransform.fromScale(film.width / overlay.HEAT_CELLS, film.height / overlay.HEAT_CELLS)
-            self.heat_layer.setTransform(self._heat_offset * to_film * to_view)
-            self.heat_layer.setOpacity(display.opacity)
-        self.viewport().update()
-
-    def _place_difference(self) -> None:
-        difference, frame = self.pane.difference, self.frame_film
-        self.difference_layer.setVisible(difference is not None and frame is not None)
-        if difference is not None and frame is not None:
-            if difference is not self._subtracted:
-                self._subtracted = difference
-                self.difference_layer.setImage(difference, levels=None, autoLevels=False)
-            to_film = QTransform.fromScale(frame.width / difference.shape[1], frame.height / difference.shape[0])
-            self.difference_layer.setTransform(to_film * self.view_transform.transform(frame, self.area))
-
-    def _load_heat(self, finding: Finding) -> None:
-        """Only the part that has colour, with a clear rim: blending the rest would cost a third of each frame."""
-        heat = overlay.heat_picture(finding)
-        left, top, right, bottom = Image.fromarray(heat[..., 3]).getbbox() or (0, 0, 1, 1)
-        left, top = max(0, left - 1), max(0, top - 1)
-        self.heat_layer.setImage(heat[top : bottom + 1, left : right + 1].copy(), levels=None, autoLevels=False)
-        self._heated, self._heat_offset = finding, QTransform.fromTranslate(left, top)
+            self.heat_layer.place(self.finding, (film.width, film.height), self._pixels_to_view(film))
+        else:
+            self.heat_layer.wipe()
+        if self.pane.difference is not None and frame is not None:
+            to_view = self.view_transform.transform(frame, self.area)
+            self.difference_layer.place(self.pane.difference, (frame.width, frame.height), to_view)
+        else:
+            self.difference_layer.wipe()
 
     def measurements(self) -> list[Measurement]:
         if self.shown is None or self.picture is None:
@@ -191,12 +112,19 @@ class FilmView(pg.GraphicsView):
     def _shows_all_flags(self) -> bool:
         return self.display.all_flags and not self.display.top_four
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
-        if self.shown:
-            self.redraw()
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_layers()
 
-    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), Qt.GlobalColor.black)
+            self.film_layer.paint(painter)
+            self.difference_layer.paint(painter)
+            self.heat_layer.paint(painter, self.display.opacity)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._draw_marks_and_text(painter)
+
+    def _draw_marks_and_text(self, painter: QPainter) -> None:
         shown, picture, display, area = self.shown, self.picture, self.display, QRectF(self.rect())
         if shown is None or picture is None:
             return corner_text.draw_absence(painter, area, shown, self.pane.caption, display.hide_identity)
@@ -223,7 +151,7 @@ class FilmView(pg.GraphicsView):
         else:
             corner_text.draw_identity(painter, area, shown, captions, display.hide_identity)
             corner_text.draw_geometry(painter, area, film, to_view, *settings, self.devicePixelRatioF())
-        if self.finding and self.heat_layer.isVisible():
+        if self.finding and self.heat_layer.image is not None:
             corner_text.draw_legend(painter, area, self.finding)
         if self.is_outlined:
             painter.setPen(QColor(theme.FAINT))
@@ -235,11 +163,12 @@ class FilmView(pg.GraphicsView):
         lens = QRectF(at.x() - LENS_RADIUS, at.y() - LENS_RADIUS, 2 * LENS_RADIUS, 2 * LENS_RADIUS)
         enlarge = QTransform.fromTranslate(at.x(), at.y()).scale(LENS_POWER, LENS_POWER).translate(-at.x(), -at.y())
         to_view = self._pixels_to_view(picture.radiograph) * enlarge
-        self._lens.draw(picture, self.display_window, False, self._hidden_text, to_view, lens, self.devicePixelRatioF())
+        self._lens.place(
+            picture, self.display_window, False, self._hidden_text, to_view, lens, self.devicePixelRatioF()
+        )
         painter.save()
         painter.setClipRect(lens)
         painter.fillRect(lens, Qt.GlobalColor.black)
-        painter.setTransform(self._lens.transform(), combine=True)
         self._lens.paint(painter)
         painter.restore()
         painter.setPen(Qt.GlobalColor.gray)

@@ -35,12 +35,12 @@ class MouseTool(QObject):
         self._pressed = self._last = QPointF()
         self._grip: int | None = None
         self._wheel = 0
-        view.viewport().installEventFilter(self)
+        view.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
             self._view.pointer = None
-            self._view.viewport().update()
+            self._view.update()
         if not isinstance(event, QMouseEvent | QWheelEvent):
             return False
         film = self._view.picture.radiograph if self._view.picture else None
@@ -86,7 +86,7 @@ class MouseTool(QObject):
         else:
             view.sketch, self._grip = self._handle_at(film, at)
             view.selected = view.sketch.id if view.sketch else None
-        view.viewport().update()
+        view.update()
 
     def _move(self, film: Radiograph, event: QMouseEvent) -> None:
         view, at, buttons = self._view, event.position(), event.buttons()
@@ -124,7 +124,7 @@ class MouseTool(QObject):
             self._keep(replace(self._editor.draft("ctr", view.sketch.points, on=view.picture), axis=view.sketch.axis))
         else:
             view.sketch = None
-            view.viewport().update()
+            view.update()
 
     def _fix_point(self, film: Radiograph, at: QPointF) -> None:
         """Points are set by clicking, or by dragging from one to the next."""
@@ -151,7 +151,7 @@ class MouseTool(QObject):
                 view.shown.passing_marks[measurement.id] = replace(measurement, text=text)
             else:
                 self._editor.draw(measurement, stored)
-        view.viewport().update()
+        view.update()
 
     def _put(self, film: Radiograph, sketch: Measurement, index: int, at: QPointF) -> Measurement:
         points = list(sketch.points)

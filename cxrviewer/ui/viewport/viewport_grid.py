@@ -80,7 +80,7 @@ class ViewportGrid(QWidget):
         for index, view in enumerate(self.views):
             self._show(view, panes[index] if index < len(panes) else Pane())
             view.display_window.dragging = False
-            view.viewport().setCursor(Qt.CursorShape.CrossCursor if self._display.tool else Qt.CursorShape.ArrowCursor)
+            view.setCursor(Qt.CursorShape.CrossCursor if self._display.tool else Qt.CursorShape.ArrowCursor)
         self._outline_active()
 
     def flip_flicker(self) -> None:
@@ -152,7 +152,7 @@ class ViewportGrid(QWidget):
     def _outline_active(self) -> None:
         for view in self.views:
             view.is_outlined = view is self.active and len(self._placed[0]) > 1
-            view.viewport().update()
+            view.update()
 
     def redraw(self) -> None:
         for view in self.views:
@@ -167,7 +167,7 @@ class ViewportGrid(QWidget):
     def deselect(self) -> None:
         for view in self.views:
             view.selected = view.sketch = None
-            view.viewport().update()
+            view.update()
 
     def fit(self) -> None:
         for view in self.views:
