@@ -59,6 +59,10 @@ class CachedAnalyser:
                 release_freed_memory()
             return self._analyser
 
+    @property
+    def is_loading(self) -> bool:
+        return self._analyser is None and self._loading.locked()
+
     def remembered(self, film: Film) -> FilmSummary | None:
         return self._cache.summary(film.stamp)
 

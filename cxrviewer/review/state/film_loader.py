@@ -97,12 +97,19 @@ class FilmLoader:
         for _, film in films:
             self._advance(self._wanted[film])
         self._hide_text()
-        if ahead and not self._is_pausing:
+        self._pause()
+
+    def _pause(self) -> None:
+        if self._ahead and not self._is_pausing:
             self._is_pausing = True
             self._pausing.run(partial(time.sleep, AHEAD_PAUSE_SECONDS), self._advance_all, self._advance_all)
 
     def _advance_all(self, nothing: object) -> None:
+        """Once the films on screen are open, and not while the models load, which takes twice their usual memory."""
         self._is_pausing = False
+        on_screen = (loaded for film, loaded in self._wanted.items() if film not in self._ahead)
+        if self._analyser.current.is_loading or not all(each.picture or each.film.error for each in on_screen):
+            return self._pause()
         for loaded in self._wanted.values():
             self._advance(loaded)
 
