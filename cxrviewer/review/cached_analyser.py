@@ -12,7 +12,9 @@ from cxrviewer.analysis.packs.loading import ModelError, Pack, find_pack
 from cxrviewer.analysis.pipeline import Analyser, supporting_packs
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.analysis.runtimes.devices import Device
-from cxrviewer.review.memory import release_freed_memory
+from cxrviewer.imaging import Metadata
+from cxrviewer.review.alignment import Grey
+from cxrviewer.review.memory import keeping_little_memory, release_freed_memory
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.rendered_film import Picture, open_picture, thumbnail_of
 from cxrviewer.review.storage.database import Database
@@ -55,8 +57,8 @@ class CachedAnalyser:
             if self._analyser is None:
                 # One core is left to the window.
                 threads = max(1, min(4, (os.cpu_count() or 1) - 1))
-                self._analyser = Analyser(self.pack, self.device, threads)
-                release_freed_memory()
+                with keeping_little_memory():
+                    self._analyser = Analyser(self.pack, self.device, threads)
             return self._analyser
 
     @property
@@ -70,13 +72,20 @@ class CachedAnalyser:
         return self._cache.forget_other_models()
 
     def summarise(self, film: Film) -> FilmSummary:
-        return self.remembered(film) or self.examine(film, open_picture(film, for_screen=False)).summary
+        if summary := self.remembered(film):
+            return summary
+        picture = open_picture(film, for_screen=False)
+        seen = picture.digest, picture.rendering, picture.radiograph.metadata
+        del picture  # its pixels need not be held while the film waits for its turn
+        return self._examine(film, *seen, force=False).summary
 
     def examine(self, film: Film, picture: Picture, force: bool = False) -> Examined:
-        metadata, rendering = picture.radiograph.metadata, picture.rendering
+        return self._examine(film, picture.digest, picture.rendering, picture.radiograph.metadata, force)
+
+    def _examine(self, film: Film, digest: str, rendering: Grey, metadata: Metadata, force: bool) -> Examined:
         tags = metadata.modality, metadata.view, metadata.age_years, metadata.orientation, metadata.for_processing
         # The film's own digest outlasts corrections to how it is drawn, and a result must not.
-        content = digest_of(picture.digest, zlib.crc32(rendering.data), *tags)
+        content = digest_of(digest, zlib.crc32(rendering.data), *tags)
         analysis, seconds = None if force else self._cache.analysis(content), None
         if analysis is None:
             analyser = self.load()
@@ -89,7 +98,7 @@ class CachedAnalyser:
                     analysis = Analysis(self.pack.id, declined=str(error))
                 seconds = time.perf_counter() - started
             release_freed_memory()
-        summary = FilmSummary(picture.digest, thumbnail_of(rendering), StudySummary.of(analysis))
+        summary = FilmSummary(digest, thumbnail_of(rendering), StudySummary.of(analysis))
         if not force:
             self._cache.keep(film.stamp, content, summary, analysis)
         return Examined(analysis, self.pack, summary, seconds, self.device.name)

@@ -174,3 +174,17 @@ def test_results_of_former_packs_are_removed(restart, tmp_path):
     ResultCache(database, viewer.sessions.current.id, "former").keep("s", "c", shown.film.summary, shown.analysis)
     database = restart(tmp_path / "a.dcm").storage.store.database
     assert [len(database.rows(f"SELECT 1 FROM {table}")) for table in ("results", "files")] == [1, 1]
+
+
+def test_of_studies_with_four_films_only_the_next_is_held_ahead(restart, tmp_path):
+    for number in (1, 2, 3):
+        for day in ("20230101", "20240101"):
+            visit(
+                tmp_path / (REFERENCE_FOLDER if day < "2024" else "today") / str(number), day, "PA", "LL", number=number
+            )
+    viewer = restart(tmp_path / "today", tmp_path / REFERENCE_FOLDER)
+    viewer.go_to("2/20240101PA.dcm")
+    ahead = viewer.selection.next_counterparts
+    assert len(viewer.loader._wanted) == 8
+    viewer.selection.step_study(1)
+    assert len(ahead) == 2 and viewer.selection.counterparts == ahead

@@ -178,11 +178,13 @@ class FilmLoader:
             return
         if loaded.picture is None:
             done, failed = partial(self._opened, loaded), partial(self._unreadable, loaded)
-            loaded._request = self._opening.run(partial(open_picture, film, packed=film in self._ahead), done, failed)
+            # Packing takes a moment, which the film that the reader is waiting for is spared.
+            work = partial(open_picture, film, packed=film is not next(iter(self._wanted)))
+            loaded._request = self._opening.run(work, done, failed)
         elif loaded._examined is None and loaded.problem is None:
             answer = partial(self._answered, loaded, self._analyser.current, loaded.forced)
-            work = partial(self._analyser.current.examine, film, loaded.picture, loaded.forced)
-            loaded._request = self._analysing.run(work, answer, answer)
+            examine = partial(self._analyser.current.examine, film, loaded.picture, loaded.forced)
+            loaded._request = self._analysing.run(examine, answer, answer)
 
     def _opened(self, loaded: LoadedFilm, picture: Picture) -> None:
         loaded.picture = picture

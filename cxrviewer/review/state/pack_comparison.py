@@ -8,7 +8,7 @@ from cxrviewer.analysis.packs.loading import BUNDLED, ModelError, Pack, open_pac
 from cxrviewer.analysis.pipeline import Analyser
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.review.cached_analyser import Examined
-from cxrviewer.review.memory import release_freed_memory
+from cxrviewer.review.memory import keeping_little_memory
 from cxrviewer.review.rendered_film import Picture
 
 
@@ -43,11 +43,11 @@ def compare_packs(user_folders: Sequence[Path], picture: Picture | None, known: 
                 if known and known.pack.checksum == pack.checksum:
                     analysis = known.analysis
                 elif picture:
-                    analysis = Analyser(pack, threads=1).analyse(picture.rendering, picture.radiograph.metadata)
+                    with keeping_little_memory():
+                        analysis = Analyser(pack, threads=1).analyse(picture.rendering, picture.radiograph.metadata)
                 comparison.choices.append(PackChoice(folder.name if is_bundled else str(folder), pack, analysis))
             elif is_bundled:
                 comparison.supporting.append(pack)
         except ModelError as error:
             comparison.problems.append(str(error))
-        release_freed_memory()
     return comparison
