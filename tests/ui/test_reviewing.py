@@ -232,7 +232,8 @@ def test_a_damaged_store_is_restored_from_the_message(start, clinic, settle, pre
     assert [study.state for study in window.viewer.worklist.rows] == ["unread"] * 3
     (alarm,) = window.viewer.messages.alarms.values()
     alarm.remedy.run()
-    press(settle(window), "Right", "Space", "Return")
+    window.viewer.selection.select(settle(window).viewer.worklist.rows[1])
+    press(settle(window), "Space", "Return")
     assert [study.state for study in window.viewer.worklist.rows] == ["signed", "signed", "unread"]
     assert not window.viewer.messages.alarms
 
