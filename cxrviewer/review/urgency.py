@@ -83,4 +83,6 @@ def duration_text(time: timedelta) -> str:
         return f"{minutes} min"
     if time.days < 2:
         return f"{minutes // 60} h"
-    return f"{time.days} days" if time.days <= 730 else f"{time.days / 365.25:.1f} years"
+    if time.days < 90:
+        return f"{time.days} days"
+    return f"{time.days / 30.44:.0f} months" if time.days <= 730 else f"{time.days / 365.25:.1f} years"

@@ -109,8 +109,8 @@ MENUS: dict[str, list[Action | None]] = {
         Anytime(
             "previous_study", "Previous study", "Left PgUp", lambda c: c.viewer.selection.step_study(-1), repeats=True
         ),
-        Anytime("next_film", "Next image of the study", ".", lambda c: c.viewer.selection.step_film(1)),
-        Anytime("previous_film", "Previous image of the study", ",", lambda c: c.viewer.selection.step_film(-1)),
+        Anytime("next_film", "Next image of the study", ".", lambda c: c.viewports.step_film(1)),
+        Anytime("previous_film", "Previous image of the study", ",", lambda c: c.viewports.step_film(-1)),
         Anytime("search", "Search the worklist", "/ Ctrl+F", lambda c: c.search()),
         Anytime("urgency", "What is most urgent…", "", lambda c: c.dialogs.urgency_table()),
         None,

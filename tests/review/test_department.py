@@ -107,7 +107,7 @@ def test_only_the_reader_pairs_strangers_and_the_window_says_so(restart, tmp_pat
     other, study = viewer.selection.study, viewer.go_to("20240101PA.dcm")
     assert hung(viewer) == ["20240101PA"] and not row(viewer, study).has_prior
     viewer.selection.pair_by_hand(other)
-    assert viewer.settle().panes()[1].caption == "PAIRED BY HAND\n365 days before"
+    assert viewer.settle().panes()[1].caption == "PAIRED BY HAND\n12 months before"
     assert viewer.context().pairing.endswith("by hand. Their files differ in patient ID.")
 
 

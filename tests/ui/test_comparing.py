@@ -5,9 +5,10 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from cxrviewer.ui.single_instance import NamedAtStart
+from cxrviewer.ui.viewport import film_drawing
 from tests.imaging.builders import phantom, picture, write
 from tests.made_up import analysis, lungs
-from tests.review.test_department import visit
+from tests.review.test_department import hung, visit
 from tests.ui.test_viewing import colour_at, drag, on_screen, texts, wheel
 
 
@@ -62,6 +63,37 @@ def test_every_pane_windows_and_measures_and_only_this_studys_marks_are_kept(com
     comparing.resize(768, 1366)
     settle(comparing)
     assert current.window() is comparing and comparing.splitter.is_portrait and comparing.width() == 768
+
+
+def test_a_priors_lateral_is_reached_where_the_study_has_none(start, tmp_path, model, settle, press):
+    window = settle(start(visit(tmp_path / "b", "20240101", "PA"), visit(tmp_path / "a", "20230101", "PA", "LL")))
+    prior = window.viewports.views[1]
+    press(window, "2", ".")
+    assert hung(window.viewer) == ["20240101PA", "20230101LL"] and window.viewports.active is prior
+    wheel(prior, QPointF(90, 90), 1)
+    assert hung(settle(window).viewer) == ["20240101PA", "20230101PA"]
+    press(window, ".", "Right", "Left")
+    assert hung(window.viewer) == ["20240101PA", "20230101PA"]
+
+
+def test_a_contours_name_stays_in_view_and_a_priors_has_no_percentage(comparing, monkeypatch):
+    tags = []
+    monkeypatch.setattr(film_drawing, "draw_tag", lambda painter, box, text, colour: tags.append((text, box)))
+    current, prior, *_ = comparing.viewports.views
+    wheel(current, on_screen(current, *current.finding.peak), 8, Qt.ControlModifier)
+    tags.clear()
+    for view in (current, prior):
+        view.grab()
+    assert [text for text, _ in tags] == [f"Mass {current.finding.percent}", "Mass"]
+    assert all(box.top() > 15 and prior.rect().contains(box.toRect()) for _, box in tags)
+
+
+def test_the_film_stays_still_when_a_flag_makes_its_study_urgent(start, clinic, settle, press):
+    window, seen = settle(start(clinic)), {}
+    for _ in range(2):
+        seen[window.controls.context.urgency.text().partition(":")[0]] = window.viewports.geometry()
+        press(window, "Right")
+    assert seen["Urgent"] == seen[""]
 
 
 def test_two_pngs_are_paired_and_the_urgency_table_is_changed_in_their_dialogs(start, tmp_path, model, settle, press):

@@ -37,6 +37,10 @@ class Pane:
         """Nothing of one film's is drawn on two, and nothing is told of a prior during a blind read."""
         return bool(self.blend or (self.leader and self.leader.study.concealed))
 
+    def finding_text(self, finding: Finding) -> str:
+        """A prior's has no percentage: two side by side would be read as a change in the patient."""
+        return finding.name if self.leader else f"{finding.name} {finding.percent}"
+
     @property
     def method_caption(self) -> str:
         return f"{self.method}, until {self.awaited_method} is ready" if self.awaited_method else self.method
@@ -84,7 +88,6 @@ def _prior_pane(
             prior, None, caption, leader=current, alignment=alignment, blend=display.blend, difference=difference
         )
     finding = _finding(prior, chosen) if current is selection.shown and not current.study.concealed else None
-    # Two percentages side by side would be read as a change in the patient.
     finding = finding if finding and finding.band == "flagged" else None
     alignment = alignment if display.aligned else None
     return Pane(prior, finding, which + "\naligned" * bool(alignment), leader=current, alignment=alignment)

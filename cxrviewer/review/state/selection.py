@@ -45,6 +45,8 @@ class Selection:
         """The same for the study that is likeliest to be next."""
         self._display = display
         self._is_prior_chosen = False
+        self._stepped_to: dict[Film, Film] = {}
+        """For a film of this study, the prior's film that the reader has put beside it."""
         self._paired: dict[Study, list[Study]] = {}
         self._index, self._worklist, self._loader, self._queue = index, worklist, loader, queue
         self._accepted_priors: set[tuple[str, str]] = set()
@@ -86,7 +88,7 @@ class Selection:
         if study is not self.study:
             self.leaving.emit()
             self._worklist.current, self.prior, self._compared = study, None, ""
-            self._is_prior_chosen = False
+            self._is_prior_chosen, self._stepped_to = False, {}
             for loaded in self.counterparts.values():
                 loaded.passing_marks.clear()
             if study:
@@ -102,10 +104,19 @@ class Selection:
         if neighbour := self._worklist.neighbour(step) if self.study else next(iter(self._worklist.rows), None):
             self.select(neighbour)
 
-    def step_film(self, step: int) -> None:
-        if self.study and self.shown:
-            films = self.study.films
-            self._show(films[max(0, min(len(films) - 1, films.index(self.shown.film) + step))])
+    def step_film(self, step: int, prior_of: LoadedFilm | None = None) -> None:
+        """Through the study's films or, in the pane beside `prior_of`, through the prior's that have no pane."""
+        if prior_of and (others := self._prior_films_for(prior_of))[1:]:
+            self._stepped_to[prior_of.film] = _stepped(others, self.counterparts[prior_of].film, step)
+            self.refresh()
+        elif self.study and self.shown:
+            self._show(_stepped(self.study.films, self.shown.film, step))
+
+    def _prior_films_for(self, current: LoadedFilm) -> list[Film]:
+        if (own := self.counterparts.get(current)) is None:
+            return []
+        elsewhere = [each.film for each in self.counterparts.values() if each is not own]
+        return [film for film in own.study.films if film not in elsewhere]
 
     def priors(self) -> list[Study]:
         """Those that the reader has paired with the study, then the patient's earlier ones."""
@@ -198,6 +209,9 @@ class Selection:
             self.prior = self._usual_prior(study)
         film = film if film and film in study.films else main_film(study)
         pairs = _paired_views(study, film, self.prior, self.is_paired_by_hand)
+        for own, earlier in self._stepped_to.items():
+            if own in pairs and self.prior and earlier in self.prior.films and earlier not in pairs.values():
+                pairs[own] = earlier
         ahead, next_pairs = self._likely_next()
         self._loader.want(_films_of(pairs, study, self.prior), ahead)
         self.shown, self.beside, *_ = (*map(self._loader.loaded, pairs), None)
@@ -242,6 +256,10 @@ class Selection:
     def _loaded(self, loaded: LoadedFilm) -> None:
         if loaded in self.on_screen:
             self.changed.emit()
+
+
+def _stepped(films: list[Film], start: Film, step: int) -> Film:
+    return films[max(0, min(len(films) - 1, films.index(start) + step))]
 
 
 def _paired_views(study: Study, film: Film, prior: Study | None, by_hand: bool = False) -> dict[Film, Film | None]:

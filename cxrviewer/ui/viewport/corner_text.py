@@ -7,7 +7,6 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen, QTransform
 
 from cxrviewer.analysis import overlay
-from cxrviewer.analysis.results import Finding
 from cxrviewer.imaging import Metadata, Radiograph
 from cxrviewer.review.film_identity import whole_age
 from cxrviewer.review.state.film_loader import LoadedFilm
@@ -45,6 +44,11 @@ def draw_identity(painter: QPainter, area: QRectF, shown: LoadedFilm, captions: 
     _corner(painter, area, [name, details], LEFT, top=True)
     below = _corner(painter, area, [date, "  ".join(filter(None, (metadata.view, number)))], RIGHT, top=True)
     _corner(painter, area.adjusted(0, below, 0, 0), captions, RIGHT, top=True, colour=theme.FLAG)
+
+
+def clear_of_identity(painter: QPainter, area: QRectF) -> QRectF:
+    """Below the name, the date and a prior's captions."""
+    return area.adjusted(0, (1 if is_small(area) else 5) * painter.fontMetrics().height() + 2 * MARGIN, 0, 0)
 
 
 def is_small(area: QRectF) -> bool:
@@ -118,8 +122,7 @@ def side_markers(metadata: Metadata, to_view: QTransform) -> dict[tuple[int, int
     return markers
 
 
-def draw_legend(painter: QPainter, area: QRectF, finding: Finding) -> None:
-    title = f"{finding.name} {finding.percent}, {finding.band}"
+def draw_legend(painter: QPainter, area: QRectF, title: str) -> None:
     line = painter.fontMetrics().height()
     box = text_box(painter, title).united(text_box(painter, "weak  evidence  strong")).adjusted(0, 0, 0, line + 10)
     box.moveBottomRight(area.bottomRight() - QPointF(MARGIN, MARGIN + 2 * line + 2))

@@ -1,7 +1,7 @@
 """What is drawn on the anatomy: contours, organ outlines and measurements. Text always stays upright."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import cycle
 from typing import Any
@@ -32,17 +32,21 @@ def draw_tag(painter: QPainter, box: QRectF, text: str, colour: str, side: Qt.Al
         painter.drawText(box.adjusted(4, 1, -4, 0), side or Qt.AlignmentFlag.AlignLeft, text)
 
 
-def draw_contours(painter: QPainter, to_view: QTransform, film: Radiograph, findings: Sequence[Finding]) -> None:
+def draw_contours(
+    painter: QPainter, to_view: QTransform, film: Radiograph, findings: Mapping[Finding, str], room: QRectF
+) -> None:
+    """Each finding's text stands over the largest of its contours that is in view, and within `room`."""
     tags: list[tuple[QRectF, str, str]] = []
-    for finding, colour in zip(findings, cycle(theme.CONTOUR_COLOURS)):
+    for (finding, text), colour in zip(findings.items(), cycle(theme.CONTOUR_COLOURS)):
         outlines = [to_view.map(outline) for outline in _contours(finding, film.width, film.height)]
         style = Qt.PenStyle.SolidLine if finding.band == "flagged" else Qt.PenStyle.DashLine
         _stroke(painter, _path(outlines), colour, style)
-        if outlines:
-            text = f"{finding.name} {finding.percent}"
-            box, bounds = text_box(painter, text), outlines[0].boundingRect()
-            box.moveCenter(QPointF(bounds.center().x(), bounds.top() - box.height() / 2 - 2))
-            box.moveTop(max(0, box.top()))
+        in_view = (outline.boundingRect() for outline in outlines if outline.boundingRect().intersects(room))
+        if (bounds := next(in_view, None)) is not None:
+            box = text_box(painter, text)
+            box.moveCenter(QPointF((bounds & room).center().x(), bounds.top() - box.height() / 2 - 2))
+            box.moveTop(max(room.top(), box.top()))
+            box.moveLeft(max(room.left(), min(room.right() - box.width(), box.left())))
             while any(box.intersects(other) for other, _, _ in tags):
                 box.translate(0, box.height() + 1)
             tags.append((box, text, colour))

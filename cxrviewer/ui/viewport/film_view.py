@@ -133,7 +133,8 @@ class FilmView(QWidget):
         if analysis and display.overlays:
             chosen = [self.finding] if self.finding and (not display.heatmap or self._shows_all_flags) else []
             outlined = list(dict.fromkeys(analysis.flags + chosen)) if self._shows_all_flags else chosen
-            film_drawing.draw_contours(painter, to_view, film, outlined)
+            named = {finding: self.pane.finding_text(finding) for finding in outlined}
+            film_drawing.draw_contours(painter, to_view, film, named, corner_text.clear_of_identity(painter, area))
             film_drawing.draw_organs(painter, to_view, analysis.organs if display.organs else ())
         for measurement in self.measurements():
             if display.hide_identity and measurement.kind == "arrow":
@@ -152,7 +153,7 @@ class FilmView(QWidget):
             corner_text.draw_identity(painter, area, shown, captions, display.hide_identity)
             corner_text.draw_geometry(painter, area, film, to_view, *settings, self.devicePixelRatioF())
         if self.finding and self.heat_layer.image is not None:
-            corner_text.draw_legend(painter, area, self.finding)
+            corner_text.draw_legend(painter, area, f"{self.pane.finding_text(self.finding)}, {self.finding.band}")
         if self.is_outlined:
             painter.setPen(QColor(theme.FAINT))
             painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -61,8 +61,8 @@ class MouseTool(QObject):
 
     def _turn(self, film: Radiograph | None, event: QWheelEvent) -> None:
         view, turned = self._view, event.angleDelta().y()
-        current = view.pane.leader or view.shown
-        if current and len(current.study.films) > 1 and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        has_others = any(len(each.study.films) > 1 for each in (view.pane.leader, view.shown) if each)
+        if has_others and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self._wheel += turned
             if abs(self._wheel) >= WHEEL_NOTCH:
                 self._step_film(-1 if self._wheel > 0 else 1)

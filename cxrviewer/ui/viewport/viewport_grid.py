@@ -19,6 +19,11 @@ FLICKER_MILLISECONDS = 500
 """Well under the three flashes a second that can set off a seizure."""
 
 
+def _purpose(pane: Pane) -> object:
+    """Stepping through a prior's films leaves it the same, so that the pane stays the active one."""
+    return (pane.leader, pane.film.study) if pane.leader and pane.film else pane.film
+
+
 class ViewportGrid(QWidget):
     """It holds the keyboard for the panes. The keys that change a view act on the `active` one."""
 
@@ -48,7 +53,9 @@ class ViewportGrid(QWidget):
         self.canvas.installEventFilter(self)
         for view in self.views:
             view.setParent(self.canvas)
-            tool = MouseTool(view, viewer.editor, partial(self._redraw_linked, view), viewer.selection.step_film)
+            tool = MouseTool(
+                view, viewer.editor, partial(self._redraw_linked, view), partial(self.step_film, view=view)
+            )
             tool.arrow_drawn.connect(self.arrow_drawn)
             tool.menu_wanted.connect(self.menu_wanted)
             tool.double_clicked.connect(self.toggle_enlarged)
@@ -65,7 +72,7 @@ class ViewportGrid(QWidget):
 
     def refresh(self) -> None:
         panes, selection = self._viewer.panes(), self._viewer.selection
-        if [pane.film for pane in panes] != [pane.film for pane in self._panes]:
+        if list(map(_purpose, panes)) != list(map(_purpose, self._panes)):
             self.active, self.is_enlarged = self.main, False
         self._panes = panes
         # Each film keeps its own window and position while its study is on screen; a new study starts afresh.
@@ -136,6 +143,9 @@ class ViewportGrid(QWidget):
         self.window().activateWindow()
         self.setFocus()
         self._activate(view)
+
+    def step_film(self, step: int, view: FilmView | None = None) -> None:
+        self._viewer.selection.step_film(step, prior_of=(view or self.active).pane.leader)
 
     def next_pane(self) -> None:
         showing = [view for view in self.views if view.shown]
