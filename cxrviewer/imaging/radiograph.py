@@ -106,7 +106,9 @@ class Radiograph:
 
     def packed(self) -> Radiograph:
         """The same image in less memory, until its `pixels` are first asked for."""
-        return replace(self, held_pixels=PackedCodes(self.pixels)) if self.pixels.dtype == np.uint16 else self
+        if self.pixels.dtype != np.uint16:
+            return self
+        return replace(self, held_pixels=PackedCodes(self.pixels.view(np.uint16)))
 
     def literal_rendering(self) -> NDArray[np.uint8] | None:
         """The rendering without any correction of the file's flaws; None where nothing was corrected.
