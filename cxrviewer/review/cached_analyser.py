@@ -37,20 +37,26 @@ class CachedAnalyser:
         self.choice, self.device = pack, device
         self._database = database
         self._session = session
-        self._loading, self._cpu_turn = threading.Lock(), threading.Lock()
+        self._verifying, self._loading, self._cpu_turn = threading.Lock(), threading.Lock(), threading.Lock()
+        self._verified_cache: ResultCache | None = None
         self._analyser: Analyser | None = None
 
     @cached_property
     def pack(self) -> Pack:
         return find_pack(self.choice)
 
-    @cached_property
+    @property
     def _cache(self) -> ResultCache:
-        packs = (self.pack, *supporting_packs())
-        # A damaged pack gives no scores, not even those that it gave while it was whole.
-        for pack in packs:
-            pack.verify()
-        return ResultCache(self._database, self._session, digest_of(*(pack.checksum for pack in packs)))
+        """Several threads ask at the start, and one of them verifies the packs."""
+        with self._verifying:
+            if self._verified_cache is None:
+                packs = (self.pack, *supporting_packs())
+                # A damaged pack gives no scores, not even those that it gave while it was whole.
+                for pack in packs:
+                    pack.verify()
+                checksum = digest_of(*(pack.checksum for pack in packs))
+                self._verified_cache = ResultCache(self._database, self._session, checksum)
+            return self._verified_cache
 
     def load(self) -> Analyser:
         with self._loading:

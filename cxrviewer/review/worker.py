@@ -1,12 +1,16 @@
 """Background work as request and response."""
 
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Protocol
 from weakref import WeakSet
 
 from cxrviewer.errors import UserError
 
+NICENESS = 5
 type Post = Callable[[Callable[[], object]], None]
 """From any thread, has a function called on the UI thread. Calls arrive in the order posted."""
 
@@ -15,11 +19,18 @@ class Cancellable(Protocol):
     def cancel(self) -> object: ...
 
 
+def _lower_priority() -> None:
+    """On a small computer, busy workers would keep the UI thread from a core. Only Linux does this for one thread."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(NICENESS)
+
+
 class Worker:
     """Threads for one kind of work. `done` and `failed` run on the UI thread, and never after `close`."""
 
     def __init__(self, name: str, post: Post, threads: int = 1) -> None:
-        self._pool = ThreadPoolExecutor(threads, f"cxrviewer-{name}")
+        self._pool = ThreadPoolExecutor(threads, f"cxrviewer-{name}", _lower_priority)
         self._post = post
         self._closed = False
         self._cancellables: WeakSet[Cancellable] = WeakSet()
