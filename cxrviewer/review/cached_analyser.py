@@ -4,7 +4,7 @@ import os
 import threading
 import time
 import zlib
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -92,19 +92,28 @@ class CachedAnalyser:
         tags = metadata.modality, metadata.view, metadata.age_years, metadata.orientation, metadata.for_processing
         # The film's own digest outlasts corrections to how it is drawn, and a result must not.
         content = digest_of(digest, zlib.crc32(rendering.data), *tags)
-        analysis, seconds = None if force else self._cache.analysis(content), None
-        if analysis is None:
-            analyser = self.load()
-            # Each film that is under way on the CPU takes working memory, which ONNX Runtime then keeps.
-            with nullcontext() if self.device.gpu else self._cpu_turn:
-                started = time.perf_counter()
-                try:
-                    analysis = analyser.analyse(rendering, metadata, force)
-                except ModelError as error:
-                    analysis = Analysis(self.pack.id, declined=str(error))
-                seconds = time.perf_counter() - started
-            release_freed_memory()
-        summary = FilmSummary(digest, thumbnail_of(rendering), StudySummary.of(analysis))
-        if not force:
-            self._cache.keep(film.stamp, content, summary, analysis)
+        thumbnail, seconds = thumbnail_of(rendering), None
+        with ExitStack() as turn:
+            analysis = None if force else self._cache.analysis(content)
+            if analysis is None and not self.device.gpu:
+                # Each film that is under way on the CPU takes working memory, which ONNX Runtime then keeps.
+                turn.enter_context(self._cpu_turn)
+                # The film before it in the line may have been this one.
+                analysis = None if force else self._cache.analysis(content)
+            if analysis is None:
+                analysis, seconds = self._analyse(rendering, metadata, force)
+            summary = FilmSummary(digest, thumbnail, StudySummary.of(analysis))
+            if not force:
+                self._cache.keep(film.stamp, content, summary, analysis)
         return Examined(analysis, self.pack, summary, seconds, self.device.name)
+
+    def _analyse(self, rendering: Grey, metadata: Metadata, force: bool) -> tuple[Analysis, float]:
+        """With the seconds that it took."""
+        analyser, started = self.load(), time.perf_counter()
+        try:
+            analysis = analyser.analyse(rendering, metadata, force)
+        except ModelError as error:
+            analysis = Analysis(self.pack.id, declined=str(error))
+        seconds = time.perf_counter() - started
+        release_freed_memory()
+        return analysis, seconds

@@ -60,6 +60,12 @@ def test_an_empty_folder_says_so(start, tmp_path, settle):
     assert "no radiograph" in settle(start(tmp_path)).findings.cautions.text()
 
 
+def test_a_film_that_the_screen_and_the_queue_both_want_is_analysed_once(start, clinic, model, settle):
+    model.delay = 0.1
+    settle(start(clinic))
+    assert model.calls == 3
+
+
 def test_no_frame_pairs_a_result_with_another_image(start, tmp_path, model, press, qtbot, monkeypatch, settle):
     for number in range(12):
         save_film(tmp_path / "many" / f"{number:02}.dcm", number, "Mass")
