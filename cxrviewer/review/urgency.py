@@ -38,7 +38,7 @@ class UrgencyLevel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     findings: tuple[str, ...] = ()
 
 
-class UrgencyTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class UrgencyTable(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True):
     """`resources/urgency.toml` explains it."""
 
     levels: tuple[UrgencyLevel, ...] = msgspec.field(default=(), name="level")

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import Any
 
 from cxrviewer.imaging import Location, Metadata
@@ -25,6 +25,10 @@ def digest_of(*parts: object) -> str:
 def patient_digest(metadata: Metadata) -> str:
     who = metadata.patient_id, metadata.id_issuer, metadata.patient_name.casefold(), metadata.birth_date, metadata.sex
     return digest_of(*who)
+
+
+# A long worklist is sorted often, and has few kinds of study.
+_judge = lru_cache(maxsize=4096)(UrgencyTable.judge)
 
 
 @dataclass(eq=False)
@@ -62,6 +66,8 @@ class Study:
     """The store could not tell which blind sessions there are."""
     search_text: str = ""
     taken: datetime | None = None
+    priorities: tuple[str, ...] = ()
+    is_fetched: bool = False
 
     @property
     def metadata(self) -> Metadata:
@@ -86,6 +92,8 @@ class Study:
 
     def _index(self) -> None:
         """Worked out as films arrive, so that a search or sort of thousands does not have to."""
+        self.priorities = tuple(film.metadata.priority for film in self.films)
+        self.is_fetched = bool(self.films) and all(film.is_reference for film in self.films)
         if not (self.films or self.last_label):
             return
         label, metadata = self.label, self.metadata
@@ -104,16 +112,15 @@ class Study:
     @property
     def is_reference(self) -> bool:
         """A fetched prior is there to be compared with. It is no work, unless the reader has begun a read of it."""
-        is_fetched = bool(self.films) and all(film.is_reference for film in self.films)
-        return is_fetched and self.read.state != "in progress"
+        return self.is_fetched and self.read.state != "in progress"
 
     def urgency(self, table: UrgencyTable) -> Urgency:
         opinion = self.opinion
-        return table.judge([film.metadata.priority for film in self.films], opinion.flagged if opinion else ())
+        return _judge(table, self.priorities, opinion.flagged if opinion else ())
 
     @property
     def failed(self) -> bool:
-        return bool(self.films) and all(film.error for film in self.films)
+        return bool(self.films and self.films[0].error) and all(film.error for film in self.films)
 
     @property
     def state(self) -> str:

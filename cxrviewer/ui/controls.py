@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QMainWindow
 
+from cxrviewer.review.reads.checklist import checklist
 from cxrviewer.review.reads.measurements import Kind
 from cxrviewer.review.state.panes import AUTOMATIC_RATIO
 from cxrviewer.review.state.viewer_model import ViewerModel
@@ -57,8 +58,9 @@ class Controls:
         QTimer.singleShot(IMPORT_DELAY_MILLISECONDS, window, self._import_dialogs)
 
     def _import_dialogs(self) -> None:
-        for name in () if self.viewer.closed else DIALOG_MODULES:
-            self._importer.run(partial(import_module, f"cxrviewer.ui.{name}"), lambda module: None, lambda error: None)
+        imports = [partial(import_module, f"cxrviewer.ui.{name}") for name in DIALOG_MODULES]
+        for load in () if self.viewer.closed else (checklist, *imports):
+            self._importer.run(load, lambda loaded: None, lambda error: None)
 
     @cached_property
     def dialogs(self) -> DialogController:
@@ -85,7 +87,8 @@ class Controls:
         display = self.viewer.display
         if must_change := display.hide_identity == identity:
             display.toggle("hide_identity")
-        self.viewports.redraw()
+        elif not identity:
+            self.viewports.redraw()
         image = self.viewports.canvas.grab().toImage()
         if must_change:
             display.toggle("hide_identity")

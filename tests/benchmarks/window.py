@@ -171,6 +171,7 @@ def time_comparing(folder, count):
 
 def time_worklist(folder):
     window = open_window([write_studies(folder, 256, 10_000)])
+    tune_interpreter()
     viewer, worklist = window.viewer, window.worklist
     window.worklist.order.setCurrentText("Most urgent first")
     start = time.perf_counter()
