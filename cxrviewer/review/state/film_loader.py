@@ -80,7 +80,7 @@ class FilmLoader:
         self._explaining = Worker("explain", post)
         self._seeking_text = Worker("text", post)
         self._pausing = Worker("pause", post)
-        self._is_explaining = self._is_pausing = False
+        self._is_explaining = self._is_pausing = self._has_opened = False
         analyser.changed.connect(self._analyse_all_again)
         display.changed.connect(self._hide_text)
 
@@ -105,10 +105,11 @@ class FilmLoader:
             self._pausing.run(partial(time.sleep, AHEAD_PAUSE_SECONDS), self._advance_all, self._advance_all)
 
     def _advance_all(self, nothing: object) -> None:
-        """Once the films on screen are open, and not while the models load, which takes twice their usual memory."""
+        """Not while the models load, or are about to for the first films: that takes twice their usual memory."""
         self._is_pausing = False
         on_screen = (loaded for film, loaded in self._wanted.items() if film not in self._ahead)
-        if self._analyser.current.is_loading or not all(each.picture or each.film.error for each in on_screen):
+        self._has_opened = self._has_opened or all(each.picture or each.film.error for each in on_screen)
+        if self._analyser.current.is_loading or not self._has_opened:
             return self._pause()
         for loaded in self._wanted.values():
             self._advance(loaded)
