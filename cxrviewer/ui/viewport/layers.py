@@ -16,6 +16,9 @@ from cxrviewer.review.alignment import Grey
 from cxrviewer.review.rendered_film import Picture
 from cxrviewer.ui.viewport.view_transform import DisplayWindow
 
+MOST_CONVERTED = 3_000_000
+"""Converting more pixels than this would hold up the frame for longer than scaling them as they are."""
+
 
 class ImageLayer:
     """An image, and where it lies in the view."""
@@ -40,13 +43,14 @@ class ImageLayer:
             painter.restore()
 
     def _load(self, pixels: NDArray[np.uint8], *source: object) -> None:
-        """Greys or RGBA. Qt scales its own 32-bit formats several times faster than these."""
+        """Greys or RGBA. Qt scales its own 32-bit formats faster than these."""
         given, fast = QImage.Format.Format_Grayscale8, QImage.Format.Format_RGB32
         if pixels.ndim == 3:
             given, fast = QImage.Format.Format_RGBA8888, QImage.Format.Format_ARGB32_Premultiplied
         pixels = np.ascontiguousarray(pixels)
         image = QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.strides[0], given)
-        self.image, self.source = image.convertToFormat(fast), source
+        self.image = image.convertToFormat(fast) if pixels.size <= MOST_CONVERTED else image.copy()
+        self.source = source
 
 
 class FilmLayer(ImageLayer):
