@@ -58,8 +58,9 @@ class Controls:
         QTimer.singleShot(IMPORT_DELAY_MILLISECONDS, window, self._import_dialogs)
 
     def _import_dialogs(self) -> None:
-        imports = [partial(import_module, f"cxrviewer.ui.{name}") for name in DIALOG_MODULES]
-        for load in () if self.viewer.closed else (checklist, *imports):
+        loads: list[Callable[[], object]] = [partial(import_module, f"cxrviewer.ui.{x}") for x in DIALOG_MODULES]
+        loads.append(checklist)
+        for load in () if self.viewer.closed else loads:
             self._importer.run(load, lambda loaded: None, lambda error: None)
 
     @cached_property
