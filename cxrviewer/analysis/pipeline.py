@@ -1,5 +1,6 @@
 """One film through the gate, the anatomy model and a findings model."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -39,9 +40,10 @@ class Analyser:
     def __init__(self, pack: Pack, device: Device | None = None, threads: int = 0) -> None:
         gate, anatomy = supporting_packs()
         self.pack, self.device = pack, device or Device()
-        self._findings = self.device.runtime(pack, threads)
-        self._gate = Gate(gate.input_size, gate.card.thresholds, self.device.runtime(gate, threads))
-        self._anatomy = self.device.runtime(anatomy, threads)
+        with ThreadPoolExecutor(2) as pool:
+            loaded = pool.map(lambda each: self.device.runtime(each, threads), (pack, gate, anatomy))
+        self._findings, gate_runtime, self._anatomy = loaded
+        self._gate = Gate(gate.input_size, gate.card.thresholds, gate_runtime)
         self._anatomy_size = anatomy.input_size
 
     def analyse(self, rendering: NDArray[np.uint8], metadata: Metadata, force: bool = False) -> Analysis:
