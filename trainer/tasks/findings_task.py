@@ -139,16 +139,16 @@ class FindingsTask:
             chosen = torch.tensor(self.normal[indices]) & (torch.rand(len(indices)) < self.recipe.painted_share)
             paint_lesions(films, chosen, squares.inner_share, self.names, labels, triage, boxes)
         poses = augment.random_poses(len(indices), self.recipe.augmentation) * squares.inner_share
-        films = augment.vary_look(augment.warp(films, poses, size), self.recipe.augmentation.look)
-        return films, films, poses, labels, triage, boxes, weights
+        plain = augment.warp(films, poses, size)
+        return augment.vary_look(plain, self.recipe.augmentation.look), plain, poses, labels, triage, boxes, weights
 
     def loss(self, outputs: tuple[Tensor, ...], *targets: Tensor) -> Tensor:
         logits, maps, triage_logits = outputs
-        films, poses, labels, triage, boxes, weights = targets
+        plain, poses, labels, triage, boxes, weights = targets
         recipe, share = self.recipe, self.recipe.teacher_share
         on_maps = recipe.box_weight and box_loss(maps, boxes, poses)
         if self.teachers:
-            chances, taught_maps, taught_triage = self.teachers.answer(films)
+            chances, taught_maps, taught_triage = self.teachers.answer(plain)
             labels = torch.where(labels.isnan(), chances, labels.lerp(chances, share))
             triage = (1 - share) * triage + (1 - (1 - share) * triage.sum(1, keepdim=True)) * taught_triage
             on_maps = (on_maps + map_loss(maps, taught_maps, chances)) / 2

@@ -14,7 +14,10 @@ from trainer.tasks.augment import resize
 
 
 class Teachers:
-    """They see each film as the learner does, augmented: stored answers would be those that they know by heart."""
+    """They see each film in the learner's pose: stored answers would be those that they know by heart.
+
+    They see it without the learner's change of look, which the learner so learns to ignore.
+    """
 
     def __init__(self, packs: Sequence[Pack], names: Sequence[str], recipe: Recipe) -> None:
         for pack in packs:
