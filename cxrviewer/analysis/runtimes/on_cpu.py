@@ -21,13 +21,15 @@ class Runtime(Protocol):
 
 
 def open_session(graph: bytes, threads: int = 0, weights: bytes | None = None) -> Any:
-    """An ONNX Runtime session on the CPU. The caller keeps `weights` alive for as long as the session."""
+    """An ONNX Runtime session on the CPU. It copies what it needs of `weights`."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
+    # The planned block would come on top of the working memory that the first film has left.
+    options.enable_mem_pattern = False
     # Threads that spin between films would take the processor from decoding and from the window.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if weights:
@@ -37,8 +39,7 @@ def open_session(graph: bytes, threads: int = 0, weights: bytes | None = None) -
 
 class OnnxRuntime:
     def __init__(self, pack: Pack[Any], threads: int = 0) -> None:
-        self._weights = pack.read(WEIGHTS)
-        self._session = open_session(pack.read(GRAPH), threads, self._weights)
+        self._session = open_session(pack.read(GRAPH), threads, pack.read(WEIGHTS))
 
     def __call__(self, square: Greys) -> list[Floats]:
         return [output[0] for output in self._session.run(None, {"films": square.astype(np.float32)[None, None]})]
