@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from cxrviewer.errors import UserError
 
-NICENESS = 5
+NICENESS = 10
 type Post = Callable[[Callable[[], object]], None]
 """From any thread, has a function called on the UI thread. Calls arrive in the order posted."""
 
