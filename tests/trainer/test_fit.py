@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 
 from cxrviewer.analysis.maps import heatmaps
@@ -116,6 +117,16 @@ def test_a_student_learns_from_its_teacher_what_the_labels_hide(learned, nih, tm
     assert train(*options, "--out", tmp_path / "run", **settings)[0] == 0
     card = open_pack(tmp_path / "run").card
     assert card.test["findings"]["Mass"]["auc"] > 0.9 and card.training.teachers == [learned[0].id]
+
+
+def test_teachers_see_the_students_pose_without_its_change_of_look(nih, tmp_path):
+    def shown(look):
+        task, _ = Job(load_recipe("fast", TINY | {"augmentation": {"look": look}}), [nih]).prepare(tmp_path / "cache")
+        torch.manual_seed(0)
+        return task.batch(np.arange(8), task.recipe.input_size)[:2]
+
+    (to_student, to_teachers), (only_posed, _) = shown(1.0), shown(0.0)
+    assert torch.equal(to_teachers, only_posed) and not torch.allclose(to_student, only_posed)
 
 
 def test_training_cuts_the_chest_as_the_viewer_does_and_boxes_follow(chest, tmp_path):
