@@ -14,7 +14,7 @@ from cxrviewer.analysis.results import Analysis
 from cxrviewer.analysis.runtimes.devices import Device
 from cxrviewer.imaging import Metadata
 from cxrviewer.review.alignment import Grey
-from cxrviewer.review.memory import keeping_little_memory, release_freed_memory
+from cxrviewer.review.freed_memory import keeping_little_memory, release_freed_memory
 from cxrviewer.review.reads.read import StudySummary
 from cxrviewer.review.rendered_film import Picture, open_picture, thumbnail_of
 from cxrviewer.review.storage.database import Database

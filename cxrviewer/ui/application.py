@@ -10,7 +10,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
-from cxrviewer.review.memory import map_large_blocks
+from cxrviewer.review.freed_memory import map_large_blocks
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.review.storage.database import Database, StorageError
 from cxrviewer.review.storage.store import Store, default_path

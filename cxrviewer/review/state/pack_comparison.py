@@ -8,7 +8,7 @@ from cxrviewer.analysis.packs.loading import BUNDLED, ModelError, Pack, open_pac
 from cxrviewer.analysis.pipeline import Analyser
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.review.cached_analyser import Examined
-from cxrviewer.review.memory import keeping_little_memory
+from cxrviewer.review.freed_memory import keeping_little_memory
 from cxrviewer.review.rendered_film import Picture
 
 

@@ -18,7 +18,7 @@ from cxrviewer.review.state.film_loader import LoadedFilm
 from cxrviewer.review.state.panes import Pane, marks_on
 from cxrviewer.ui import theme
 from cxrviewer.ui.viewport import corner_text, film_drawing
-from cxrviewer.ui.viewport.layers import DifferenceLayer, FilmLayer, HeatLayer
+from cxrviewer.ui.viewport.image_layers import DifferenceLayer, FilmLayer, HeatLayer
 from cxrviewer.ui.viewport.view_transform import DisplayWindow, ViewTransform, undistorted, warp
 
 LENS_RADIUS, LENS_POWER = 130, 2.5

@@ -19,7 +19,7 @@ FLICKER_MILLISECONDS = 500
 """Well under the three flashes a second that can set off a seizure."""
 
 
-def _purpose(pane: Pane) -> object:
+def _film_or_prior_study(pane: Pane) -> object:
     """Stepping through a prior's films leaves it the same, so that the pane stays the active one."""
     return (pane.leader, pane.film.study) if pane.leader and pane.film else pane.film
 
@@ -72,7 +72,7 @@ class ViewportGrid(QWidget):
 
     def refresh(self) -> None:
         panes, selection = self._viewer.panes(), self._viewer.selection
-        if list(map(_purpose, panes)) != list(map(_purpose, self._panes)):
+        if list(map(_film_or_prior_study, panes)) != list(map(_film_or_prior_study, self._panes)):
             self.active, self.is_enlarged = self.main, False
         self._panes = panes
         # Each film keeps its own window and position while its study is on screen; a new study starts afresh.
