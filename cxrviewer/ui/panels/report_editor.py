@@ -19,6 +19,8 @@ class SectionField(QPlainTextEdit):
         super().__init__(tabChangesFocus=True)
         self._phrasebook = phrasebook
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        # A line that just fills the width would bring up a bar, which covers the last line.
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(2)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
 
