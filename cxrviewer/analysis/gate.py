@@ -21,6 +21,8 @@ REASONS = {
 }
 BLANK_DEVIATION = 2.0
 SURELY_NOT_FRONTAL = 0.02
+MOST_MISSING = 0.25
+"""The share of the chest's height that may be off the picture. No film in `val` lacks as much, and every half does."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,9 @@ class Gate:
         kind = "frontal" if frontal >= self._thresholds.frontal else _most_likely_fault(second.kinds)
         if kind == "frontal" and second.contrast < self._thresholds.contrast:
             kind = "washed out"
+        is_cut = kind == "frontal" and not second.traits.isdisjoint({"apex_cut", "angle_cut"})
+        if is_cut and _blank_share(second.chest.cut(film, self._size)) > MOST_MISSING:
+            kind = "incomplete"
         chest = whole if kind in ("lateral", "other") else second.chest
         if kind == "frontal" and "mirrored" in second.traits:
             flipped = self._locate(film, self._locate(film, replace(upright, flipped=True)).with_context())
@@ -91,6 +96,12 @@ class Gate:
             chest, turns=(shown.turns + int(turns.argmax())) % 4, negative=shown.negative != ("negative" in seen)
         )
         return _Answer(softmax(kinds), seen, chest, float(square[quarter:-quarter, quarter:-quarter].std()))
+
+
+def _blank_share(chest: Greys) -> float:
+    """How many of the square's rows are one grey across the middle: off the film, on a margin or never copied."""
+    quarter = len(chest) // 4
+    return float(np.mean(chest[:, quarter:-quarter].std(1) < BLANK_DEVIATION))
 
 
 def _most_likely_fault(kinds: Floats) -> str:
