@@ -5,9 +5,9 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from cxrviewer.ui.single_instance import NamedAtStart
-from cxrviewer.ui.viewport import film_drawing
+from cxrviewer.ui.viewport import corner_text, film_drawing
 from tests.imaging.builders import phantom, picture, write
-from tests.made_up import analysis, lungs
+from tests.made_up import analysis, lungs, save_film
 from tests.review.test_department import hung, visit
 from tests.ui.test_viewing import colour_at, drag, on_screen, texts, wheel
 
@@ -88,8 +88,24 @@ def test_a_contours_name_stays_in_view_and_a_priors_has_no_percentage(comparing,
     assert all(box.top() > 15 and prior.rect().contains(box.toRect()) for _, box in tags)
 
 
-def test_the_film_stays_still_when_a_flag_makes_its_study_urgent(start, clinic, settle, press):
-    window, seen = settle(start(clinic)), {}
+def test_a_small_panes_legend_keeps_to_its_foot_and_off_the_caption(comparing, monkeypatch):
+    tags = {}
+    monkeypatch.setattr(corner_text, "draw_tag", lambda painter, box, text, *_: tags.update({text: box}))
+    comparing.viewer.display.set(heatmap=True)
+    current = comparing.viewports.views[0]
+    current.grab()
+    legend = tags[f"Mass {current.finding.percent}, flagged"]
+    assert legend.bottom() == current.height() and legend.left() > tags["CURRENT"].right()
+    current.resize(int(legend.width()) + 30, current.height())
+    current.grab()
+    assert not tags[f"Mass {current.finding.percent}, flagged"].intersects(tags["CURRENT"])
+
+
+@pytest.mark.parametrize("history", ["", "Pleuritic pain and breathlessness after a lung biopsy. " * 4])
+def test_the_film_stays_still_when_a_flag_makes_its_study_urgent(start, tmp_path, model, settle, press, history):
+    for number, flags in enumerate(["Effusion Mass", ""], start=1):
+        save_film(tmp_path / "clinic" / f"{number}.dcm", number, flags, AdditionalPatientHistory=history)
+    window, seen = settle(start(tmp_path / "clinic")), {}
     for _ in range(2):
         seen[window.controls.context.urgency.text().partition(":")[0]] = window.viewports.geometry()
         press(window, "Right")

@@ -1,7 +1,7 @@
 """The images, with the clinical question above them and the prior's report below."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
 
 from cxrviewer.review.state.viewer_model import ViewerModel
 from cxrviewer.ui.widgets import plain_label, show_text
@@ -25,14 +25,9 @@ class ContextPanel(QWidget):
         for label in (self.urgency, self.history, self.particulars, self.pairing):
             # One long word must not widen the window.
             label.setMinimumWidth(1)
+            above.addWidget(label)
         # This line is there even when empty, so that the film stays still when a flag arrives.
-        self.history.setMinimumHeight(self.fontMetrics().height())
-        first_line = QHBoxLayout()
-        first_line.addWidget(self.history, stretch=1)
-        first_line.addWidget(self.urgency)
-        above.addLayout(first_line)
-        above.addWidget(self.particulars)
-        above.addWidget(self.pairing)
+        self.urgency.setFixedHeight(self.fontMetrics().height())
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
@@ -43,7 +38,7 @@ class ContextPanel(QWidget):
     def refresh(self) -> None:
         context = self._viewer.context()
         self.urgency.setText(context.urgency)
-        self.history.setText(context.history)
+        show_text(self.history, context.history)
         show_text(self.particulars, context.particulars)
         show_text(self.pairing, context.pairing)
         if context.prior_report != self.prior_report.toPlainText():

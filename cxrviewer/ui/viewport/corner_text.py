@@ -57,9 +57,15 @@ def is_small(area: QRectF) -> bool:
 
 
 def draw_briefly(
-    painter: QPainter, area: QRectF, shown: LoadedFilm, captions: list[str], to_view: QTransform, hide_identity: bool
+    painter: QPainter,
+    area: QRectF,
+    shown: LoadedFilm,
+    captions: list[str],
+    legend: str,
+    to_view: QTransform,
+    hide_identity: bool,
 ) -> None:
-    """For a small pane: one line along its top, and one along its foot."""
+    """For a small pane: one line along its top, and one along its foot, with the legend's title but not its scale."""
     metadata, font = shown.film.metadata, painter.font()
     font.setPointSizeF(SMALL_POINTS)
     painter.save()
@@ -69,7 +75,10 @@ def draw_briefly(
     _corner(painter, edges, [name if hide_identity else f"{name}  {metadata.patient_id}".strip()], LEFT, top=True)
     _corner(painter, edges, [f"{date}  {metadata.view}".strip()], RIGHT, top=True)
     twice_as_wide = edges.adjusted(0, 0, area.width(), 0)
-    _corner(painter, twice_as_wide, [", ".join(filter(None, captions))], LEFT, top=False, colour=theme.FLAG)
+    caption = ", ".join(filter(None, captions))
+    used = _corner(painter, twice_as_wide, [caption], LEFT, top=False, colour=theme.FLAG)
+    fits_beside = text_box(painter, caption).width() + text_box(painter, legend).width() < area.width()
+    _corner(painter, edges.adjusted(-area.width(), 0, 0, 0 if fits_beside else -used), [legend], RIGHT, top=False)
     painter.restore()
     _draw_sides(painter, area, metadata, to_view)
 
@@ -123,11 +132,7 @@ def side_markers(metadata: Metadata, to_view: QTransform) -> dict[tuple[int, int
 
 
 def draw_legend(painter: QPainter, area: QRectF, title: str) -> None:
-    """A small pane gets the title alone: the scale would cover a costophrenic angle."""
     line, box = painter.fontMetrics().height(), text_box(painter, title)
-    if is_small(area):
-        box.moveBottomRight(area.bottomRight() - QPointF(2, line + 4))
-        return draw_tag(painter, box, title, theme.TEXT)
     box = box.united(text_box(painter, "weak  evidence  strong")).adjusted(0, 0, 0, line + 10)
     box.moveBottomRight(area.bottomRight() - QPointF(MARGIN, MARGIN + 2 * line + 2))
     draw_tag(painter, box, title, theme.TEXT)

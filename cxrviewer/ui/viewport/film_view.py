@@ -146,14 +146,17 @@ class FilmView(QWidget):
         captions, settings = [*self.pane.caption.splitlines(), method], (self.view_transform, self.display_window)
         if self.pane.blend == "subtraction":  # it is neither windowed nor inverted
             settings = self.view_transform, DisplayWindow()
+        legend = ""
+        if self.finding and self.heat_layer.image is not None:
+            legend = f"{self.pane.finding_text(self.finding)}, {self.finding.band}"
         if corner_text.is_small(area) or self.pane.blend == "subtraction":
             captions += corner_text.alterations(*settings)
-            corner_text.draw_briefly(painter, area, shown, captions, to_view, display.hide_identity)
+            corner_text.draw_briefly(painter, area, shown, captions, legend, to_view, display.hide_identity)
         else:
             corner_text.draw_identity(painter, area, shown, captions, display.hide_identity)
             corner_text.draw_geometry(painter, area, film, to_view, *settings, self.devicePixelRatioF())
-        if self.finding and self.heat_layer.image is not None:
-            corner_text.draw_legend(painter, area, f"{self.pane.finding_text(self.finding)}, {self.finding.band}")
+            if legend:
+                corner_text.draw_legend(painter, area, legend)
         if self.is_outlined:
             painter.setPen(QColor(theme.FAINT))
             painter.setBrush(Qt.BrushStyle.NoBrush)
