@@ -24,6 +24,8 @@ from cxrviewer.analysis.runtimes.torch_process import INSTALL, TorchFailed, has_
 from cxrviewer.analysis.vocabulary import TRIAGE_CLASSES
 from cxrviewer.imaging import Metadata
 
+RULES_REVISION = 2
+"""Raise it when the same packs come to give another answer, so that kept results are made again."""
 FINE_METHOD_CELLS = 32
 EDGE = 0.01
 """A lung that ends nearer than this share to the film's edge may go on past it."""

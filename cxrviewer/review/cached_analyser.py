@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cxrviewer.analysis.packs.loading import ModelError, Pack, find_pack
-from cxrviewer.analysis.pipeline import Analyser, supporting_packs
+from cxrviewer.analysis.pipeline import RULES_REVISION, Analyser, supporting_packs
 from cxrviewer.analysis.results import Analysis
 from cxrviewer.analysis.runtimes.devices import Device
 from cxrviewer.imaging import Metadata
@@ -54,7 +54,7 @@ class CachedAnalyser:
                 # A damaged pack gives no scores, not even those that it gave while it was whole.
                 for pack in packs:
                     pack.verify()
-                checksum = digest_of(*(pack.checksum for pack in packs))
+                checksum = digest_of(RULES_REVISION, *(pack.checksum for pack in packs))
                 self._verified_cache = ResultCache(self._database, self._session, checksum)
             return self._verified_cache
 
