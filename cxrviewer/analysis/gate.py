@@ -20,6 +20,8 @@ REASONS = {
     "washed out": "The film is too pale, too dark or too flat to read.",
 }
 BLANK_DEVIATION = 2.0
+ONE_GREY_DEVIATION = 0.5
+"""An overexposed abdomen varies by more."""
 SURELY_NOT_FRONTAL = 0.02
 MOST_MISSING = 0.25
 """The share of the chest's height that may be off the picture. No film in `val` lacks as much, and every half does."""
@@ -101,7 +103,7 @@ class Gate:
 def _blank_share(chest: Greys) -> float:
     """How many of the square's rows are one grey across the middle: off the film, on a margin or never copied."""
     quarter = len(chest) // 4
-    return float(np.mean(chest[:, quarter:-quarter].std(1) < BLANK_DEVIATION))
+    return float(np.mean(chest[:, quarter:-quarter].std(1) < ONE_GREY_DEVIATION))
 
 
 def _most_likely_fault(kinds: Floats) -> str:

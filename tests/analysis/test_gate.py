@@ -34,6 +34,8 @@ def test_a_cut_chest_is_declined_once_much_of_it_is_missing(grey):
 
 def test_a_whole_chest_above_a_white_abdomen_is_read():
     assert gate_that_sees(None).judge(film_blank_from(60, 255)).kind == "frontal"
+    nearly_white = film_blank_from(60, np.linspace(246, 255, 100))
+    assert gate_that_sees("angle_cut").judge(nearly_white).kind == "frontal"
 
 
 @pytest.mark.parametrize("fault", ["the top half", "half copied"])

@@ -5,6 +5,7 @@ python -m tests.benchmarks.anatomy ANATOMY_FOLDER
 
 import csv
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +26,15 @@ def dice(outline, size, theirs):
 if __name__ == "__main__":
     folder, analyser, overlaps, errors = Path(sys.argv[1]), Analyser(find_pack("fast")), [], []
     ratios = {row["image"]: row["ctr"] for row in csv.DictReader((folder / "ctr.csv").read_text().splitlines())}
-    paths = split_folder(folder / "images", None)["test"]
+    paths, declined = split_folder(folder / "images", None)["test"], Counter()
     for path in paths:
         film = Image.open(path).convert("L")
         analysis = analyser.analyse(np.asarray(film), Metadata())
+        declined[analysis.declined] += 1
         if analysis.ctr:
             mask = np.asarray(Image.open(folder / "masks" / f"{path.stem}.png").resize(film.size, Image.NEAREST))
             overlaps.append([dice(each, film.size, mask == n) for n, each in enumerate(analysis.organs, 1)])
             errors += [analysis.ctr - float(ratios[path.name])] if ratios.get(path.name) else []
+    print("Declined:", dict(declined))
     print(f"A ratio for {len(overlaps)} of {len(paths)}. Dice:", *ORGANS, np.mean(overlaps, 0).round(3))
     print(f"On {len(errors)} with the authors' ratio: error {np.abs(errors).mean():.3f}, bias {np.mean(errors):.3f}")
