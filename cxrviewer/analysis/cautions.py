@@ -40,7 +40,7 @@ def tag_says_mirrored(verdict: GateVerdict, metadata: Metadata) -> bool:
 
 
 def notices_for(
-    verdict: GateVerdict, metadata: Metadata, anatomy: Anatomy | None, card: FindingsCard
+    verdict: GateVerdict, metadata: Metadata, anatomy: Anatomy | None, card: FindingsCard, is_dark: bool
 ) -> tuple[str, ...]:
     age, traits, terms = metadata.age_years, verdict.traits, card.findings
     notices = {
@@ -52,6 +52,7 @@ def notices_for(
         ),
         "The film is rotated. It was analysed upright.": verdict.chest.turns != 0,
         "The film is a negative. It was analysed as a positive.": verdict.chest.negative,
+        "The film is dark. It was analysed brightened, and faint lesions may have been lost.": is_dark,
         "The film looks mirrored, or shows dextrocardia. Sides are the image's: check the side marker.": (
             "mirrored" in traits
         ),

@@ -16,6 +16,8 @@ type Region = tuple[float, float, float, float]
 WHOLE_FILM: Region = (0.0, 0.0, 1.0, 1.0)
 CONTEXT = 1.25
 """How much wider than the chest's square the gate, the anatomy model and augmentation look."""
+MOST_BRIGHTENING = 3
+"""A film that needs more has too few greys left, and stays dark enough to be declined."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,21 @@ def to_square(film: Greys, size: int) -> NDArray[np.float32]:
     return _resized(Image.fromarray(film), (0, 0, film.shape[1], film.shape[0]), size)
 
 
-def reduced(film: Greys, size: int) -> Greys:
-    """The film, shrunk by a whole factor as far as crops of that size allow. Each crop is then quicker."""
-    factor = max(film.shape) // (3 * max(size, 256))
-    return np.asarray(Image.fromarray(film).reduce(factor)) if factor > 1 else film
+def working_copy(film: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
+    """The film, brightened if it is dark, and shrunk as far as crops of that size allow, which makes each quicker."""
+    factor, gain = max(film.shape) // (3 * max(size, 256)), brightening_of(film)
+    film = np.asarray(Image.fromarray(film).reduce(factor)) if factor > 1 else film
+    return film if gain == 1 else (film * gain).round().clip(0, 255).astype(np.uint8)
+
+
+def brightening_of(film: NDArray[np.uint8]) -> float:
+    """The factor for its greys. An export that is scaled to a white side marker leaves the chest in the darker half."""
+    step = max(1, max(film.shape) // 64)
+    greys = film[::step, ::step]
+    # Above the median, so that a wide black margin does not count.
+    paler = greys[greys > np.median(greys)]
+    palest = float(np.percentile(paler, 98)) if paler.size else 255
+    return 255 / max(palest, 255 / MOST_BRIGHTENING) if palest < 128 else 1
 
 
 def _resized(picture: Image.Image, box: tuple[float, ...], size: int) -> NDArray[np.float32]:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cxrviewer.analysis import overlay
-from cxrviewer.analysis.preprocess import Crop, to_square
+from cxrviewer.analysis.preprocess import Crop, brightening_of, to_square
 from cxrviewer.analysis.results import Finding
 from cxrviewer.analysis.vocabulary import term_for
 
@@ -45,3 +45,8 @@ def test_heat_and_contours_lie_on_the_films_spot(crop):
 def test_the_whole_film_is_cut_as_format_1_packs_learned_it():
     film = np.random.default_rng(0).integers(0, 256, (700, 610), np.uint8)
     assert np.array_equal(Crop().cut(film, 64), to_square(film, 64))
+
+
+@given(st.integers(0, 1200), st.integers(0, 60))
+def test_no_dark_margin_makes_a_film_dark(chest, margin, grey):
+    assert brightening_of(np.pad(chest[::2, ::2], margin, constant_values=grey)) == 1

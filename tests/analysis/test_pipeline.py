@@ -75,6 +75,15 @@ def test_a_negative_is_analysed_as_a_positive(analyser, chest):
     assert "negative" in negative.notices[0]
 
 
+def test_a_dark_film_with_a_white_marker_is_read_and_a_nearly_black_one_is_declined(analyser, chest):
+    dark = chest // 3
+    dark[20:35, 60:70] = 255
+    plain, brightened = (analyser.analyse(film, NOTHING) for film in (chest, dark))
+    assert brightened.finding("Mass").band == "flagged" and brightened.ctr == pytest.approx(plain.ctr, abs=0.02)
+    assert any("dark" in notice for notice in brightened.notices) and not plain.notices
+    assert "too dark" in analyser.analyse(chest // 12, NOTHING).declined
+
+
 def test_a_mirrored_film_is_noticed_and_scores_the_same(analyser, chest):
     mirrored = analyser.analyse(chest[:, ::-1], NOTHING)
     assert "mirrored" in mirrored.notices[0]
