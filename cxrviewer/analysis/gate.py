@@ -114,6 +114,6 @@ def crop_for(preprocessing: Preprocessing, film: Greys, verdict: GateVerdict | N
     """The part of the film that a findings pack is shown. Without a verdict, the film is taken to be upright."""
     chest = verdict.chest if verdict else Crop()
     if preprocessing == "chest-square" and verdict:
-        # Such a pack learned from flipped films too. With the heart always on one side, a mirrored film scores alike.
+        # With the heart always on one side, a mirrored film scores alike.
         return replace(chest, flipped="mirrored" in verdict.traits)
     return replace(chest, region=Crop.within(film).region if preprocessing == "centre-square" else WHOLE_FILM)
