@@ -15,7 +15,7 @@ from cxrviewer.analysis.maps.methods import FURTHER_METHODS
 from cxrviewer.analysis.maps.zones import zone_of
 from cxrviewer.analysis.packs.card import AnatomyCard, GateCard
 from cxrviewer.analysis.packs.loading import ModelError, Pack, find_pack
-from cxrviewer.analysis.preprocess import Crop, Greys, brightening_of, to_square, working_copy
+from cxrviewer.analysis.preprocess import Crop, Greys, brightened_and_shrunk, brightening_of, to_square
 from cxrviewer.analysis.probabilities import finding_probabilities, flags_of, triage_probabilities
 from cxrviewer.analysis.results import Analysis, Finding, Point
 from cxrviewer.analysis.runtimes.devices import Device
@@ -51,7 +51,7 @@ class Analyser:
     def analyse(self, rendering: NDArray[np.uint8], metadata: Metadata, force: bool = False) -> Analysis:
         """Analyse a film's default rendering. `force` gives findings even for an image that is declined."""
         card, size = self.pack.card, np.array(rendering.shape[::-1])
-        film = working_copy(rendering, self.pack.input_size)
+        film = brightened_and_shrunk(rendering, self.pack.input_size)
         verdict = self._gate.judge(film)
         declined = reason_to_decline(verdict, metadata, *size.tolist())
         if declined and not force:
@@ -88,7 +88,7 @@ class Analyser:
         """The finding with the map of one of FURTHER_METHODS in place of its own. It needs torch, and takes seconds."""
         if not has_torch():
             raise ModelError(f"{method} needs torch. {INSTALL}")
-        card, film = self.pack.card, working_copy(rendering, self.pack.input_size)
+        card, film = self.pack.card, brightened_and_shrunk(rendering, self.pack.input_size)
         crop = crop_for(card.preprocessing, film, self._gate.judge(film))
         request = crop.cut(film, card.input_size), card.labels.index(finding.label), FURTHER_METHODS[method]
         try:

@@ -17,7 +17,7 @@ WHOLE_FILM: Region = (0.0, 0.0, 1.0, 1.0)
 CONTEXT = 1.25
 """How much wider than the chest's square the gate, the anatomy model and augmentation look."""
 MOST_BRIGHTENING = 3
-"""A film that needs more has too few greys left, and stays dark enough to be declined."""
+"""Limited, so that a film with too few greys stays flat enough to be declined."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ def to_square(film: Greys, size: int) -> NDArray[np.float32]:
     return _resized(Image.fromarray(film), (0, 0, film.shape[1], film.shape[0]), size)
 
 
-def working_copy(film: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
-    """The film, brightened if it is dark, and shrunk as far as crops of that size allow, which makes each quicker."""
+def brightened_and_shrunk(film: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
+    """Brightened only if it is dark. Shrunk as far as crops of that size allow, which makes each of them quicker."""
     factor, gain = max(film.shape) // (3 * max(size, 256)), brightening_of(film)
     film = np.asarray(Image.fromarray(film).reduce(factor)) if factor > 1 else film
     return film if gain == 1 else (film * gain).round().clip(0, 255).astype(np.uint8)

@@ -16,7 +16,7 @@ from cxrviewer.analysis.gate import Gate, crop_for
 from cxrviewer.analysis.geometry import Points
 from cxrviewer.analysis.packs.card import Preprocessing
 from cxrviewer.analysis.packs.loading import find_pack
-from cxrviewer.analysis.preprocess import CONTEXT, Crop, working_copy
+from cxrviewer.analysis.preprocess import CONTEXT, Crop, brightened_and_shrunk
 from cxrviewer.analysis.runtimes.on_cpu import OnnxRuntime
 from cxrviewer.errors import UserError
 from cxrviewer.imaging import Location, UnreadableImage, read_radiograph
@@ -99,7 +99,7 @@ class Squares:
         # A file that a stop cut short has the wrong length.
         if not target.exists() or target.stat().st_size != CROP_BYTES + self._side**2:
             try:
-                film = working_copy(read_radiograph(Location(path)).render(), self._size)
+                film = brightened_and_shrunk(read_radiograph(Location(path)).render(), self._size)
             except UnreadableImage as error:
                 return str(error)
             crop = crop_for(self._preprocessing, film, self._gate.judge(film) if self._gate else None)

@@ -132,8 +132,8 @@ def side_markers(metadata: Metadata, to_view: QTransform) -> dict[tuple[int, int
 
 
 def draw_legend(painter: QPainter, area: QRectF, title: str) -> None:
-    line, box = painter.fontMetrics().height(), text_box(painter, title)
-    box = box.united(text_box(painter, "weak  evidence  strong")).adjusted(0, 0, 0, line + 10)
+    line = painter.fontMetrics().height()
+    box = text_box(painter, title).united(text_box(painter, "weak  evidence  strong")).adjusted(0, 0, 0, line + 10)
     box.moveBottomRight(area.bottomRight() - QPointF(MARGIN, MARGIN + 2 * line + 2))
     draw_tag(painter, box, title, theme.TEXT)
     bar = QRectF(box.left() + 4, box.top() + line + 3, box.width() - 8, 7)
