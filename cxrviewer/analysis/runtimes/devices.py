@@ -122,7 +122,7 @@ class DeviceRuntime:
 
     def __init__(self, pack: Pack[Any], threads: int, device: Device) -> None:
         self.key = pack.folder.absolute(), pack.checksum
-        self._size, self._device, self._on_cpu = pack.input_size, device, OnnxRuntime(pack, threads)
+        self._size, self._device, self._on_cpu = pack.input_size, device, OnnxRuntime(pack, threads, cached=True)
         self._proven = False
         self._waiting: list[_Request] = []
         self._turn = threading.Lock()

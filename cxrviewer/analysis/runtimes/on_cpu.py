@@ -1,6 +1,9 @@
 """Running a pack's network on the CPU, with ONNX Runtime."""
 
 import os
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,6 +11,7 @@ from numpy.typing import NDArray
 
 from cxrviewer.analysis.packs.loading import GRAPH, WEIGHTS, Pack
 from cxrviewer.analysis.preprocess import Greys
+from cxrviewer.analysis.runtimes.prepared_graphs import PreparedGraph
 
 Floats = NDArray[np.float32]
 
@@ -20,8 +24,13 @@ class Runtime(Protocol):
         """The network's outputs for one film."""
 
 
-def open_session(graph: bytes, threads: int = 0, weights: bytes | None = None) -> Any:
-    """An ONNX Runtime session on the CPU. It copies what it needs of `weights`."""
+def open_session(
+    graph: bytes | Path, threads: int = 0, weights: bytes | None = None, save_as: Path | None = None
+) -> Any:
+    """An ONNX Runtime session on the CPU. It copies what it needs of `weights`.
+
+    `save_as` gets the graph as prepared for this processor. A graph that is given by its path is such a one.
+    """
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -34,12 +43,25 @@ def open_session(graph: bytes, threads: int = 0, weights: bytes | None = None) -
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if weights:
         options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    if save_as:
+        options.optimized_model_filepath = str(save_as)
+    if isinstance(graph, Path):
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"], enable_fallback=False)
 
 
 class OnnxRuntime:
-    def __init__(self, pack: Pack[Any], threads: int = 0) -> None:
-        self._session = open_session(pack.read(GRAPH), threads, pack.read(WEIGHTS))
+    def __init__(self, pack: Pack[Any], threads: int = 0, cached: bool = False) -> None:
+        import onnxruntime
+
+        prepare = partial(open_session, pack.read(GRAPH), threads, pack.read(WEIGHTS))
+        if cached:
+            graph = PreparedGraph(pack.card.checksums, onnxruntime.__version__)
+            # A cache that is full or locked costs only time. ONNX Runtime's errors have no narrower base class.
+            with suppress(Exception):
+                self._session = open_session(path, threads) if (path := graph.find()) else graph.keep(prepare)
+                return
+        self._session = prepare()
 
     def __call__(self, square: Greys) -> list[Floats]:
         return [output[0] for output in self._session.run(None, {"films": square.astype(np.float32)[None, None]})]
