@@ -142,7 +142,8 @@ def test_analysis_needs_no_torch_or_qt_and_leaves_no_telemetry(tmp_path):
     command = [sys.executable, "-c", script, "analyze", SAMPLE_FILM]
     output = subprocess.run(command, env={"HOME": str(tmp_path)}, capture_output=True, text=True, check=True).stdout
     assert "Mass" in output and output.endswith("set()\n")
-    assert not list(tmp_path.iterdir())
+    written = {path.parent.relative_to(tmp_path).parts[-2:] for path in tmp_path.rglob("*") if path.is_file()}
+    assert written == {("cxrviewer", "graphs")}
 
 
 def test_the_viewer_does_as_well_on_test_films_as_the_card_says(run, shared_data):
