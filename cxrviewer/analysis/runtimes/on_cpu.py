@@ -51,6 +51,8 @@ def open_session(
 
 
 class OnnxRuntime:
+    _session: Any
+
     def __init__(self, pack: Pack[Any], threads: int = 0, cached: bool = False) -> None:
         import onnxruntime
 
