@@ -68,6 +68,8 @@ class Recipe(Section):
     backbone: Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)] = []
     pretrained: bool = True
     width: NonNegativeInt = 0
+    last_blocks: NonNegativeInt = 0
+    compress_features: bool = False
     input_size: Side = 224
     scaling: Literal["film", "deviation", "training set"] = "film"
     softening: NonNegativeFloat = 0

@@ -16,6 +16,7 @@ from cxrviewer.imaging import Metadata
 from tests.trainer.made_up_sets import TINY, film, make_chexpert, make_clinic, make_vindr, save_picture
 from trainer.data.squares import Squares
 from trainer.evaluation.answers import predictor
+from trainer.packs.onnx_export import predict_in_batches
 from trainer.recipe import load_recipe
 from trainer.training.fit import Job, fit
 
@@ -161,6 +162,18 @@ def test_an_ensemble_gives_the_mean_of_its_packs(learned, tmp_path, train):
     bell = np.outer([1, 2, 1], [1, 2, 1])[None, None] / 16
     np.testing.assert_allclose(maps, ndimage.convolve(answers[2][1], bell, mode="nearest"), atol=5e-3)
     assert "differ in size" in train("ensemble", first.folder, "fast", "--data", nih, "--out", tmp_path / "no")[1]
+
+
+def test_a_shortened_convnext_is_smaller_and_runs_as_trained(nih, tmp_path, train):
+    settings = TINY | {"backbone": "convnext_atto", "epochs": 1, "compress_features": True}
+    pack = fit(Job(load_recipe("fast", settings | {"last_blocks": 1}), [nih]), tmp_path / "short")
+    network = load_network(pack)
+    assert len(network.members[0].backbone.stages_3.blocks) == 1
+    square = film(7, True)[None, ::2, ::2]
+    for exported, trained in zip(predictor(pack)(square), predict_in_batches(network, square, 1), strict=True):
+        np.testing.assert_allclose(exported, trained, atol=2e-3)
+    status, said = train("fit", "fast", "--data", nih, "--out", tmp_path / "other", **TINY, last_blocks=1)
+    assert status and "last_blocks is for ConvNeXts" in said
 
 
 def test_the_gate_and_anatomy_recipes_run(nih, tmp_path):

@@ -79,7 +79,7 @@ class FindingsTask:
             counts = sum(np.bincount(self.squares["train"][[index]].ravel(), minlength=256) for index in sample)
             mean = np.average(range(256), weights=counts)
             scaling = [float(mean), float(np.average((np.arange(256) - mean) ** 2, weights=counts) ** 0.5)]
-        shared = recipe.model_dump(include={"width", "softening", "drop_path"})
+        shared = recipe.model_dump(include={"width", "softening", "drop_path", "last_blocks", "compress_features"})
         return {
             "members": [{"backbone": name, **shared} for name in recipe.backbone],
             "labels": len(self.names),

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import timm
+from timm.models.convnext import ConvNeXtStage
 from timm.models.densenet import DenseTransition
 from torch import Tensor, nn
 
@@ -29,6 +30,14 @@ def _pool_before_mixing(backbone: nn.Module) -> None:
         mixing = transition.conv
         del transition.conv
         transition.conv = mixing
+
+
+def shorten_last_stage(backbone: Any, blocks: int) -> None:
+    """A ConvNeXt has half of its weights in its last three blocks."""
+    _, last = stages(backbone)[-1]
+    if not isinstance(last, ConvNeXtStage):
+        raise TypeError("last_blocks is for ConvNeXts alone.")
+    last.blocks = last.blocks[:blocks]
 
 
 def channels_first(features: Tensor, backbone: Any) -> Tensor:

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from cxrviewer.analysis.gate_outputs import KINDS, TRAITS
 from cxrviewer.analysis.maps.anatomy import ORGANS
-from cxrviewer.analysis.networks.backbones import channels_first, create_backbone
+from cxrviewer.analysis.networks.backbones import channels_first, create_backbone, shorten_last_stage
 from cxrviewer.analysis.packs.loading import WEIGHTS, Pack
 from cxrviewer.analysis.vocabulary import TRIAGE_CLASSES
 
@@ -83,10 +83,14 @@ class Member(nn.Module):
         pretrained: bool,
         drop_path: float = 0,
         colours: Sequence[list[float]] = (),
+        last_blocks: int = 0,
+        compress_features: bool = False,
     ) -> None:
         super().__init__()
-        self.softening, self.colours = softening, colours
+        self.softening, self.colours, self.compress_features = softening, colours, compress_features
         self.backbone = create_backbone(backbone, pretrained, 2 if width else 0, size, drop_path, len(colours) or 1)
+        if last_blocks:
+            shorten_last_stage(self.backbone, last_blocks)
         self.channels = width or self.backbone.num_features
         self.merge = None
         if width:
@@ -105,6 +109,9 @@ class Member(nn.Module):
         if self.merge is None:
             return channels_first(self.backbone.forward_features(films), self.backbone)
         fine, coarse = (channels_first(level, self.backbone) for level in self.backbone(films))
+        if self.compress_features:
+            # One of a ConvNeXt's channels is fifty times as strong as most, and would drown them in the neck.
+            fine, coarse = fine.asinh(), coarse.asinh()
         return self.merge(coarse, fine)
 
 
