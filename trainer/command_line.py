@@ -104,6 +104,8 @@ def _parser() -> argparse.ArgumentParser:
     ensemble.add_argument("--id", default="ensemble", help="the new pack's id (default: ensemble)")
     ensemble.add_argument("--description", default="The average of several models", help="for its card")
     ensemble.add_argument("--smooth-maps", action="store_true", help="blur the maps a little, but not the scores")
+    leave_out = "a backbone of a pack that has several"
+    ensemble.add_argument("--leave-out", action="append", default=[], metavar="BACKBONE", help=leave_out)
     imports = command("import", "make a pack of another's classifier, calibrated on your films", "becomes the pack")
     imports.add_argument("file", type=Path, metavar="FILE", help="the weights: .safetensors, .pt or .pth")
     imports.add_argument("--network", required=True, metavar="NAME", help="torchxrayvision, or a timm name")

@@ -65,7 +65,8 @@ def ensemble(options: Namespace) -> None:
 
     about = {"id": options.id, "description": options.description}
     packs = list(map(find_pack, options.packs))
-    print(describe(join(packs, about, _data(options), options.against, options.out, options.smooth_maps)))
+    joined = join(packs, about, _data(options), options.against, options.out, options.smooth_maps, options.leave_out)
+    print(describe(joined))
 
 
 def _data(options: Namespace) -> DataRequest:

@@ -18,6 +18,7 @@ from trainer.data.squares import Squares
 from trainer.evaluation.answers import predictor
 from trainer.packs.onnx_export import predict_in_batches
 from trainer.recipe import load_recipe
+from trainer.tasks import augment
 from trainer.training.fit import Job, fit
 
 SMALL = {"pretrained": False, "input_size": 64, "batch_size": 8}
@@ -161,7 +162,27 @@ def test_an_ensemble_gives_the_mean_of_its_packs(learned, tmp_path, train):
     np.testing.assert_allclose(logits, answers[2][0], atol=5e-3)
     bell = np.outer([1, 2, 1], [1, 2, 1])[None, None] / 16
     np.testing.assert_allclose(maps, ndimage.convolve(answers[2][1], bell, mode="nearest"), atol=5e-3)
-    assert "differ in size" in train("ensemble", first.folder, "fast", "--data", nih, "--out", tmp_path / "no")[1]
+    assert "differ in" in train("ensemble", first.folder, "fast", "--data", nih, "--out", tmp_path / "no")[1]
+
+    def without(backbone, *packs):
+        return train("ensemble", *packs, "--leave-out", backbone, "--data", nih, "--out", tmp_path / "fewer")
+
+    assert "No pack has resnet18" in without("resnet18", tmp_path / "both")[1]
+    assert f"leaves nothing of {second.id}" in without("test_resnet", first.folder, second.folder)[1]
+    assert without("test_resnet", tmp_path / "both")[0] == 0
+    np.testing.assert_allclose(predictor(open_pack(tmp_path / "fewer"))(square)[1], answers[0][1], atol=5e-3)
+
+
+def test_in_an_ensemble_each_pack_sees_films_at_its_own_size(learned, tmp_path, train):
+    small, nih = learned
+    settings = TINY | {"backbone": "test_resnet", "epochs": 1, "input_size": 128}
+    large = fit(Job(load_recipe("fast", settings), [nih]), tmp_path / "large")
+    assert train("ensemble", small.folder, large.folder, "--data", nih, "--out", tmp_path / "both")[0] == 0
+    both, square = open_pack(tmp_path / "both"), film(7, True)[None]
+    assert both.input_size == 128
+    shrunk = augment.resize(augment.as_batch(square), 64)[:, 0].numpy()
+    mean = (predictor(small)(shrunk)[0] + predictor(large)(square)[0]) / 2
+    np.testing.assert_allclose(predictor(both)(square)[0], mean, atol=5e-3)
 
 
 def test_a_shortened_convnext_is_smaller_and_runs_as_trained(nih, tmp_path, train):

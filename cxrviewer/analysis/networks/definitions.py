@@ -72,6 +72,7 @@ class Member(nn.Module):
     """One backbone's features: at stride 16 and `width` channels, or, with no width, as the backbone ends.
 
     An imported backbone has `colours`: the mean and deviation of each of its input channels.
+    In an ensemble, one that learned from smaller films sees them at `side_share` of their side.
     """
 
     def __init__(
@@ -85,9 +86,11 @@ class Member(nn.Module):
         colours: Sequence[list[float]] = (),
         last_blocks: int = 0,
         compress_features: bool = False,
+        side_share: float = 1,
     ) -> None:
         super().__init__()
         self.softening, self.colours, self.compress_features = softening, colours, compress_features
+        self.side_share, size = side_share, round(size * side_share)
         self.backbone = create_backbone(backbone, pretrained, 2 if width else 0, size, drop_path, len(colours) or 1)
         if last_blocks:
             shorten_last_stage(self.backbone, last_blocks)
@@ -98,6 +101,9 @@ class Member(nn.Module):
             self.merge = Merge(coarse, fine, width)
 
     def forward(self, films: Tensor, scaling: Scaling) -> Tensor:
+        if self.side_share != 1:
+            side = round(films.shape[-1] * self.side_share)
+            films = functional.interpolate(films, (side, side), mode="bilinear", antialias=True)
         # Without this, faint noise or another JPEG encoder moves the answer. Training has its own random blur.
         if self.softening and not self.training:
             films = soften(films, self.softening)
