@@ -8,7 +8,7 @@ from scipy import ndimage
 from cxrviewer.analysis.maps import heatmaps
 from cxrviewer.analysis.maps.methods import FURTHER_METHODS
 from cxrviewer.analysis.networks.definitions import load_network
-from cxrviewer.analysis.packs.loading import GRAPH, find_pack, open_pack
+from cxrviewer.analysis.packs.loading import GRAPH, WEIGHTS, find_pack, open_pack
 from cxrviewer.analysis.pipeline import Analyser
 from cxrviewer.analysis.probabilities import finding_probabilities
 from cxrviewer.errors import UserError
@@ -190,6 +190,7 @@ def test_a_shortened_convnext_is_smaller_and_runs_as_trained(nih, tmp_path, trai
     pack = fit(Job(load_recipe("fast", settings | {"last_blocks": 1}), [nih]), tmp_path / "short")
     network = load_network(pack)
     assert len(network.members[0].backbone.stages_3.blocks) == 1
+    assert len(pack.read(GRAPH)) < len(pack.read(WEIGHTS)) / 10, "The graph holds a copy of the weights"
     square = film(7, True)[None, ::2, ::2]
     for exported, trained in zip(predictor(pack)(square), predict_in_batches(network, square, 1), strict=True):
         np.testing.assert_allclose(exported, trained, atol=2e-3)

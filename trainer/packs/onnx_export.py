@@ -71,7 +71,12 @@ def _trace(network: Any, input_size: int) -> onnx.ModelProto:
         )
     assert program is not None
     # The raw graph computes its zero biases and clip limits at run time, which stops that folding.
-    optimizer.fold_constants(program.model, onnx_shape_inference=True)
+    # A folded Transpose, though, would be a second copy of a linear layer's weights.
+    optimizer.fold_constants(
+        program.model,
+        onnx_shape_inference=True,
+        should_fold=lambda node: False if node.op_type == "Transpose" else None,
+    )
     rewriter.rewrite(program.model, [remove_optional_bias_from_conv_rule])
     model = program.model_proto
     drop_stack_traces(model)
