@@ -26,6 +26,8 @@ from trainer.evaluation.metrics import Array
 from trainer.evaluation.population import population_rates, population_weights
 
 FLAGGED_IF_CLASSED_NORMAL = 0.095
+# A triage that is held to radiologists' classes catches more with its share of the allowance than findings would.
+FINDINGS_PART_IF_CLASSED = 0.6
 
 
 def too_few(films: Sequence[LabelledFilm], names: Sequence[str]) -> dict[str, tuple[int, int]]:
@@ -51,8 +53,8 @@ def calibrate(names: Sequence[str], data: DataSet, val: Answers, before: Finding
         triage = before.calibration.triage if keeps_triage else triage
     calibration = Calibration(platt, triage, len(films), scarce, kept)
     chances, normal = finding_probabilities(val.logits, names, calibration), normal_films(films)
-    allowed = flagged_normal_share(films)
-    fitted = fit_thresholds(chances, labels, normal, population_rates(data, names), FINDINGS_PART * allowed)
+    allowed, part = flagged_normal_share(films), FINDINGS_PART_IF_CLASSED if has_classes(films) else FINDINGS_PART
+    fitted = fit_thresholds(chances, labels, normal, population_rates(data, names), part * allowed)
     thresholds = dict(zip(names, fitted, strict=True)) | {name: before.thresholds[name] for name in kept if before}
     flagged = (chances >= [each.flagged for each in thresholds.values()]).any(1)
     abnormal = 1 - triage_probabilities(val.triage, calibration)[:, 0]
