@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from timm.models.convnext import ConvNeXtStage
 from torch import Tensor, nn
 
 from cxrviewer.analysis.networks.backbones import channels_first, stages
@@ -47,14 +48,21 @@ class _LogitsOnly(nn.Module):
         return self.network(films)[0]
 
 
+def _layer_to_explain(backbone: nn.Module) -> nn.Module:
+    known = stages(backbone)
+    # At the fine stride, a ConvNeXt's map changes by half when the film moves by half a pixel.
+    stride = 2 * FINE_STRIDE if isinstance(known[-1][1], ConvNeXtStage) else FINE_STRIDE
+    return min(known, key=lambda stage: abs(stage[0] - stride))[1]
+
+
 def explain(key: PackKey, device: str, square: Floats, finding: int, method: str) -> Floats:
-    """A map of the square's size: the mean of the method's maps at each backbone's stage of stride 8."""
+    """A map of the square's size: the mean of the method's maps at an early stage of each backbone."""
     import pytorch_grad_cam
     from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
     network, maps = _network(key, device), []
     for member in network.members:
-        _, layer = min(stages(member.backbone), key=lambda stage: abs(stage[0] - FINE_STRIDE))
+        layer = _layer_to_explain(member.backbone)
         as_channels = partial(channels_first, backbone=member.backbone)
         cam = getattr(pytorch_grad_cam, method)(_LogitsOnly(network), [layer], reshape_transform=as_channels)
         films = torch.tensor(square, device=device)[None, None].requires_grad_()
