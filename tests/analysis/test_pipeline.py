@@ -154,7 +154,7 @@ def test_a_full_size_film_scores_like_its_training_copy(analyser, shared_data):
     originals = sorted((shared_data / "nih" / "originals").iterdir())
     pairs = [(path, shared_data / "nih" / "images" / path.name) for path in originals]
     gaps = [np.subtract(*(chances(analyse_file(analyser, Location(path))) for path in pair)) for pair in pairs]
-    assert np.abs(gaps).mean() < 0.015
+    assert np.abs(gaps).mean() < 0.01
 
 
 @pytest.mark.parametrize("frame", framing.FRAMINGS, ids=lambda frame: frame.__name__)
