@@ -162,7 +162,8 @@ def test_an_ensemble_gives_the_mean_of_its_packs(learned, tmp_path, train):
     np.testing.assert_allclose(logits, answers[2][0], atol=5e-3)
     bell = np.outer([1, 2, 1], [1, 2, 1])[None, None] / 16
     np.testing.assert_allclose(maps, ndimage.convolve(answers[2][1], bell, mode="nearest"), atol=5e-3)
-    assert "differ in" in train("ensemble", first.folder, "fast", "--data", nih, "--out", tmp_path / "no")[1]
+    _, refusal = train("ensemble", first.folder, "fast", "--data", nih, "--out", tmp_path / "no")
+    assert "differ in preprocessing" in refusal
 
     def without(backbone, *packs):
         return train("ensemble", *packs, "--leave-out", backbone, "--data", nih, "--out", tmp_path / "fewer")

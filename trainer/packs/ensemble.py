@@ -38,7 +38,7 @@ def join(
     if unknown := [name for name in left_out if name not in backbones]:
         raise UserError(f"No pack has {', '.join(unknown)} to leave out. They have {', '.join(backbones)}.")
     size = max(pack.input_size for pack in packs)
-    members, networks = zip(*(_without(pack, left_out, size) for pack in packs), strict=True)
+    members, networks = zip(*(_kept_members(pack, left_out, size) for pack in packs), strict=True)
     architecture = _shape(packs[0]) | {"members": list(chain(*members)), "size": size, "smooth_maps": smooth_maps}
     card = about | {
         "task": "findings",
@@ -66,7 +66,7 @@ def _shape(pack: Pack) -> dict[str, Any]:
     return pack.card.architecture
 
 
-def _without(pack: Pack, left_out: Collection[str], size: int) -> tuple[list[dict[str, Any]], Any]:
+def _kept_members(pack: Pack, left_out: Collection[str], size: int) -> tuple[list[dict[str, Any]], Any]:
     """The members that stay, as a card of that input size describes them, and the pack's network with those alone."""
     network: Any = load_network(pack)
     described = _shape(pack)["members"]

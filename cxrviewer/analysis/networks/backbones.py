@@ -33,7 +33,7 @@ def _pool_before_mixing(backbone: nn.Module) -> None:
 
 
 def shorten_last_stage(backbone: Any, blocks: int) -> None:
-    """A ConvNeXt has half of its weights in its last three blocks."""
+    """That stage holds half of the weights of a ConvNeXt-T."""
     _, last = stages(backbone)[-1]
     if not isinstance(last, ConvNeXtStage):
         raise TypeError("last_blocks is for ConvNeXts alone.")

@@ -116,7 +116,7 @@ class Member(nn.Module):
             return channels_first(self.backbone.forward_features(films), self.backbone)
         fine, coarse = (channels_first(level, self.backbone) for level in self.backbone(films))
         if self.compress_features:
-            # One of a ConvNeXt's channels is fifty times as strong as most, and would drown them in the neck.
+            # One of a ConvNeXt's channels is tens of times as strong as most, and would drown them in the neck.
             fine, coarse = fine.asinh(), coarse.asinh()
         return self.merge(coarse, fine)
 

@@ -50,7 +50,7 @@ class _LogitsOnly(nn.Module):
 
 def _layer_to_explain(backbone: nn.Module) -> nn.Module:
     known = stages(backbone)
-    # At the fine stride, a ConvNeXt's map changes by half when the film moves by half a pixel.
+    # At the fine stride, moving the film by half a pixel gives a ConvNeXt another map.
     stride = 2 * FINE_STRIDE if isinstance(known[-1][1], ConvNeXtStage) else FINE_STRIDE
     return min(known, key=lambda stage: abs(stage[0] - stride))[1]
 
